@@ -1,0 +1,75 @@
+//! Machines, and what tells them apart.
+
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+
+use super::{LabelId, MachineId, Number, PoolId, RoleSet, Table};
+use crate::Span;
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub name: String,
+    /// The quantity that an amount of 1 stands for.
+    pub unit: Number,
+}
+
+/// One `machines.NAME` entry: a single machine, a pool or a catalogue entry.
+#[derive(Clone, Debug)]
+pub struct Pool {
+    pub name: String,
+    pub span: Span,
+    pub supply: Supply,
+    /// Per resource, before the `each` roles take their part.
+    pub usable: Vec<i64>,
+    pub cost: i64,
+    pub only: Option<RoleSet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    Listed,
+    /// `count: any`. The model holds a finite stock, which is `complete` if no placement could use more.
+    /// Otherwise a proof over the model's machines is not yet a proof over the spec.
+    Catalogue {
+        complete: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub name: String,
+    pub pool: PoolId,
+    pub down: bool,
+    pub drain: bool,
+    pub cordon: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub name: String,
+    pub values: Vec<String>,
+    /// An index into `values`, which is also the machine's domain.
+    pub value_of: Table<MachineId, Option<u32>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    Machine,
+    Label(LabelId),
+}
+
+/// The machines that a selector picks. Equal selectors share one allocation, so that nothing is of size
+/// roles x machines.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MachineSet(pub Arc<FixedBitSet>);
+
+impl MachineSet {
+    pub fn contains(&self, machine: MachineId) -> bool {
+        self.0.contains(machine.index())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = MachineId> + '_ {
+        self.0.ones().map(MachineId::from)
+    }
+}

@@ -1,0 +1,87 @@
+//! The typed, checked form of a spec: plain data, with every name resolved and every quantity a whole number.
+//!
+//! The fields are public so that explanations and studies can edit a clone and solve it again.
+
+mod goal;
+mod ids;
+mod machine;
+mod placement;
+mod role;
+mod rule;
+
+pub use goal::{Goal, Measure, Units};
+pub use ids::{LabelId, MachineId, PoolId, ResourceId, RoleId, RuleId, Table};
+pub use machine::{Label, Machine, MachineSet, Pool, Resource, Scope, Supply};
+pub use placement::{Placement, Replica};
+pub use role::{EachRole, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
+pub use rule::{Origin, Rule, RuleKind};
+
+/// An exact number.
+pub type Number = num_rational::Ratio<i128>;
+
+/// A spec, ready to be solved.
+///
+/// Amounts are counted in their resource's [`unit`](Resource::unit), weights in [`Units`]. No amount exceeds 2^55,
+/// and neither the needs of all replicas together nor any goal's value exceeds 2^62.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub resources: Table<ResourceId, Resource>,
+    pub pools: Table<PoolId, Pool>,
+    pub machines: Table<MachineId, Machine>,
+    /// The machines' labels, with `pool` and without `machine`.
+    pub labels: Table<LabelId, Label>,
+    pub roles: Table<RoleId, Role>,
+    pub each_roles: Vec<EachRole>,
+    pub rules: Table<RuleId, Rule>,
+    /// Most important first, with the tie-breakers.
+    pub goals: Vec<Goal>,
+    pub units: Units,
+    pub deploy: Deploy,
+}
+
+/// Caps on how many steps run at once.
+#[derive(Clone, Debug, Default)]
+pub struct Deploy {
+    pub max_parallel: Option<u32>,
+    pub max_per_machine: Option<u32>,
+}
+
+impl Model {
+    pub fn pool_of(&self, machine: MachineId) -> &Pool {
+        &self.pools[self.machines[machine].pool]
+    }
+
+    /// The domain of `scope` that holds `machine`; none if it lacks the label.
+    pub fn domain(&self, scope: Scope, machine: MachineId) -> Option<u32> {
+        match scope {
+            Scope::Machine => Some(machine.0),
+            Scope::Label(label) => self.labels[label].value_of[machine],
+        }
+    }
+
+    pub fn domain_count(&self, scope: Scope) -> usize {
+        match scope {
+            Scope::Machine => self.machines.len(),
+            Scope::Label(label) => self.labels[label].values.len(),
+        }
+    }
+
+    /// What the `each` roles take on `machine` once it is used, per resource.
+    pub fn overhead(&self, machine: MachineId) -> Vec<i64> {
+        let mut taken = vec![0; self.resources.len()];
+        for role in self.each_roles.iter().filter(|role| role.machines.contains(machine)) {
+            taken.iter_mut().zip(&role.needs).for_each(|(sum, need)| *sum += need);
+        }
+        taken
+    }
+
+    /// The worth of 1 in a whole-numbered value of `measure`.
+    pub fn unit(&self, measure: &Measure) -> Number {
+        match measure {
+            Measure::Moves => self.units.moves,
+            Measure::Penalty => self.units.penalty,
+            Measure::Cost => self.units.cost,
+            Measure::MachineCount | Measure::Peak(_) | Measure::Replicas(_) => Number::ONE,
+        }
+    }
+}
