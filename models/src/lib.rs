@@ -2,8 +2,31 @@
 //!
 //! Nothing here knows a solver.
 
+mod check;
+mod diagnostic;
+mod edit;
+mod files;
+mod limits;
 mod model;
+mod patch;
+mod path;
+mod previous;
+mod quantity;
 mod source;
+mod spec;
+mod tree;
+mod verify;
+mod yaml;
 
+pub use diagnostic::{Diagnostic, Diagnostics, Mark, nearest};
+pub use edit::{Change, Edit};
+pub use files::{Files, MemoryFiles};
+pub use limits::MAX_FILE_BYTES;
 pub use model::*;
-pub use source::{FileId, Span};
+pub use path::{PathError, parse_path, show_path};
+pub use previous::{Previous, PreviousMachine, PreviousRole};
+pub use quantity::{Notation, QuantityError, parse_duration, parse_quantity, show_number};
+pub use source::{FileId, Location, Sources, Span};
+pub use spec::{Input, Spec};
+pub use tree::{Entry, Node, Tag, Text, Value};
+pub use verify::{Closure, Loads, Violation, audit, loads, verify};

@@ -5,13 +5,30 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 
 use super::{LabelId, MachineId, Number, PoolId, RoleSet, Table};
-use crate::Span;
+use crate::{Notation, Span};
 
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: String,
     /// The quantity that an amount of 1 stands for.
     pub unit: Number,
+    pub notation: Notation,
+}
+
+impl Resource {
+    pub fn quantity(&self, amount: i64) -> Number {
+        self.unit * i128::from(amount)
+    }
+
+    /// For people, in the spec's own units, and possibly rounded.
+    pub fn show(&self, amount: i64) -> String {
+        self.notation.show(self.quantity(amount))
+    }
+
+    /// Text that a spec reads back as the same amount.
+    pub fn exact(&self, amount: i64) -> String {
+        self.notation.exact(self.quantity(amount))
+    }
 }
 
 /// One `machines.NAME` entry: a single machine, a pool or a catalogue entry.

@@ -13,7 +13,7 @@ pub use goal::{Goal, Measure, Units};
 pub use ids::{LabelId, MachineId, PoolId, ResourceId, RoleId, RuleId, Table};
 pub use machine::{Label, Machine, MachineSet, Pool, Resource, Scope, Supply};
 pub use placement::{Placement, Replica};
-pub use role::{EachRole, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
+pub use role::{Availability, EachRole, Floor, MinAvailable, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
 pub use rule::{Origin, Rule, RuleKind};
 
 /// An exact number.
@@ -33,6 +33,7 @@ pub struct Model {
     pub roles: Table<RoleId, Role>,
     pub each_roles: Vec<EachRole>,
     pub rules: Table<RuleId, Rule>,
+    pub availability: Vec<Availability>,
     /// Most important first, with the tie-breakers.
     pub goals: Vec<Goal>,
     pub units: Units,
@@ -57,6 +58,13 @@ impl Model {
             Scope::Machine => Some(machine.0),
             Scope::Label(label) => self.labels[label].value_of[machine],
         }
+    }
+
+    /// Each label that `machine` has, with its value.
+    pub fn labels_of(&self, machine: MachineId) -> impl Iterator<Item = (&str, &str)> {
+        self.labels
+            .iter()
+            .filter_map(move |l| Some((l.name.as_str(), l.values[l.value_of[machine]? as usize].as_str())))
     }
 
     pub fn domain_count(&self, scope: Scope) -> usize {

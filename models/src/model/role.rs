@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{MachineId, MachineSet, RoleId};
+use super::{MachineId, MachineSet, Number, Origin, RoleId};
 use crate::Span;
 
 #[derive(Clone, Debug)]
@@ -23,6 +23,53 @@ pub struct Role {
     /// Where each replica runs now; those past the number placed retire. One on a down machine is `None`, unless
     /// it may never move.
     pub current: Vec<Option<MachineId>>,
+    /// Only if the spec gives it; see [`Role::floor`].
+    pub min_available: Option<MinAvailable>,
+    /// What each running replica holds now: `needs`, unless an earlier result says otherwise.
+    pub running_needs: Vec<i64>,
+    /// Of its `config` as composed; 0 if it has none.
+    pub config_fingerprint: u64,
+    /// Its needs or config differ from those in the earlier result.
+    pub changed: bool,
+    /// Only the earlier result has it, so it has no replicas and no place in the files.
+    pub removed: bool,
+}
+
+impl Role {
+    /// How many replicas must serve throughout a deployment that ends with `placed` of them.
+    pub fn floor(&self, placed: u32) -> u32 {
+        let default = placed.saturating_sub((self.move_method == MoveMethod::Restart).into());
+        self.min_available.map_or(default, |given| given.floor.of(placed))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MinAvailable {
+    pub floor: Floor,
+    pub span: Span,
+}
+
+/// A `min_available` under `rules.NAME`, for its roles together.
+#[derive(Clone, Debug)]
+pub struct Availability {
+    pub origin: Origin,
+    pub roles: RoleSet,
+    pub floor: Floor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Floor {
+    Count(u32),
+    Percent(Number),
+}
+
+impl Floor {
+    pub fn of(self, placed: u32) -> u32 {
+        match self {
+            Self::Count(count) => count,
+            Self::Percent(share) => (share * i128::from(placed) / 100).ceil().to_integer() as u32,
+        }
+    }
 }
 
 /// How many replicas a placement may give a role.
@@ -38,6 +85,12 @@ pub enum MoveMethod {
     Restart,
     Live,
     Never,
+}
+
+impl MoveMethod {
+    /// As a spec writes them.
+    pub const NAMES: [(&str, Self); 4] =
+        [("replace", Self::Replace), ("restart", Self::Restart), ("live", Self::Live), ("never", Self::Never)];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,75 @@
+//! From a composed tree to a model: every key is known, every name resolved and every quantity a whole number.
+//!
+//! Each stage reports its faults and carries on with a stand-in, so that one run finds them all.
+
+mod after;
+mod amounts;
+mod current;
+mod fleet;
+mod goals;
+mod pools;
+mod roles;
+mod rules;
+mod scaling;
+mod selector;
+mod spread;
+mod stock;
+mod values;
+
+use crate::diagnostic::Report;
+use crate::{Deploy, Model, Node, Previous};
+
+use amounts::Resources;
+use values::section;
+
+const TOP_KEYS: &[&str] = &[
+    "machines",
+    "roles",
+    "rules",
+    "current",
+    "cordon",
+    "drain",
+    "down",
+    "minimize",
+    "maximize",
+    "deploy",
+    "vars",
+    "prototypes",
+    "scenarios",
+    "scale",
+    "scale_needs",
+    "operators",
+];
+
+pub(crate) fn model(tree: &Node, previous: Option<&Previous>, report: &mut Report) -> Option<Model> {
+    report.keys(tree, "key", &[TOP_KEYS]);
+    let mut resources = Resources::default();
+    let mut pools = pools::read(section(tree, "machines", report), &mut resources, report);
+    let roles = roles::read(tree, previous, &mut resources, report);
+    resources.check_slips(report);
+    stock::count_machines(&mut pools, &roles, tree, previous, report)?;
+    pools::add_removed(&mut pools, previous, &resources);
+    fleet::check_size(tree, &pools, &roles, &resources, report)?;
+
+    let mut model = Model::default();
+    let scales = amounts::Scales::choose(&resources, &pools, &roles);
+    model.resources = resources.finish(&scales);
+    model.units.cost = scales.cost.unit();
+    model.units.moves = scales.moves.unit();
+    let mut role_picker = roles::build(&mut model, &roles, &scales, report);
+    let mut machine_picker = fleet::build(&mut model, &pools, &scales, &mut role_picker, report);
+    fleet::close(&mut model, tree, &mut machine_picker, report);
+    roles::build_each(&mut model, &roles, &scales, &mut machine_picker, report);
+    current::read(&mut model, tree, &roles, &machine_picker, &role_picker, report);
+    rules::read(&mut model, tree, &roles, &mut machine_picker, &mut role_picker, report);
+    model.goals = goals::read(&model, tree, report);
+    model.deploy = deploy(tree, report);
+    Some(model)
+}
+
+fn deploy(tree: &Node, report: &mut Report) -> Deploy {
+    let Some(node) = tree.get("deploy") else { return Deploy::default() };
+    report.keys(node, "key", &[&["max_parallel", "max_per_machine", "actions"]]);
+    let mut cap = |key| node.get(key).and_then(|value| report.whole(value, 1..=u32::MAX));
+    Deploy { max_parallel: cap("max_parallel"), max_per_machine: cap("max_per_machine") }
+}

@@ -1,0 +1,133 @@
+//! What is wrong with a spec, as data for the caller to render.
+
+use std::fmt;
+
+use crate::{Sources, Span};
+
+/// More than anyone reads; it also bounds the time spent on suggestions.
+const MAX_DIAGNOSTICS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub message: String,
+    /// The first is the place of the fault. There is none if no file could be read.
+    pub marks: Vec<Mark>,
+    pub help: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub span: Span,
+    /// May be empty.
+    pub text: String,
+}
+
+impl Diagnostic {
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self::unplaced(message).mark(span, "")
+    }
+
+    pub fn unplaced(message: impl Into<String>) -> Self {
+        Self { message: message.into(), marks: Vec::new(), help: Vec::new() }
+    }
+
+    pub fn mark(mut self, span: Span, text: impl Into<String>) -> Self {
+        self.marks.push(Mark { span, text: text.into() });
+        self
+    }
+
+    pub fn help(mut self, text: impl Into<String>) -> Self {
+        self.help.push(text.into());
+        self
+    }
+
+    /// Adds the nearest spelling of `word` or, failing that, the choices if they are few.
+    pub fn suggest<'a>(self, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut choices = Vec::from_iter(choices);
+        choices.sort_unstable();
+        choices.dedup();
+        match nearest(word, choices.iter().copied()) {
+            Some(choice) => self.help(format!("did you mean `{choice}`?")),
+            None if (1..=30).contains(&choices.len()) => self.help(format!("choose from: {}", choices.join(", "))),
+            None => self,
+        }
+    }
+}
+
+/// The choice that `word` is most likely a slip for, if any is close.
+pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let reach = (word.len() / 3).clamp(1, 4);
+    let plausible = |choice: &&str| word.len() <= 100 && choice.len().abs_diff(word.len()) <= reach;
+    let distances = choices.into_iter().filter(plausible).map(|c| (strsim::osa_distance(&word, &c.to_lowercase()), c));
+    distances.min().filter(|&(distance, _)| distance <= reach).map(|(_, choice)| choice)
+}
+
+/// Every fault found in one run, with the texts that they point into.
+#[derive(Clone, Debug)]
+pub struct Diagnostics {
+    pub sources: Sources,
+    pub list: Vec<Diagnostic>,
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for Diagnostic { message, marks, help } in &self.list {
+            if let Some(mark) = marks.first() {
+                write!(f, "{}: ", self.sources.locate(mark.span))?;
+            }
+            writeln!(f, "{message}")?;
+            for mark in marks.iter().filter(|mark| !mark.text.is_empty()) {
+                writeln!(f, "  {}: {}", self.sources.locate(mark.span), mark.text)?;
+            }
+            help.iter().try_for_each(|text| writeln!(f, "  help: {text}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+/// Collects faults, so that reading can go on and report them all at once.
+#[derive(Debug, Default)]
+pub(crate) struct Report(Vec<Diagnostic>);
+
+impl Report {
+    /// A line that an anchor or a prototype repeats is reported once.
+    pub fn add(&mut self, fault: Diagnostic) {
+        if !self.is_full() && !self.0.contains(&fault) {
+            self.0.push(fault);
+        }
+    }
+
+    pub fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.add(Diagnostic::new(span, message));
+    }
+
+    /// Reports that `word` names no `what`.
+    pub fn unknown<'a>(&mut self, span: Span, what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) {
+        if !self.is_full() && !self.0.iter().any(|fault| fault.marks.first().is_some_and(|mark| mark.span == span)) {
+            self.add(Diagnostic::new(span, format!("unknown {what} `{word}`")).suggest(word, choices));
+        }
+    }
+
+    pub fn accept<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|fault| self.add(fault)).ok()
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn is_full(&self) -> bool {
+        self.0.len() >= MAX_DIAGNOSTICS
+    }
+
+    /// The value if nothing was reported, or else the faults in the order of their lines.
+    pub fn finish<T>(mut self, value: Option<T>, sources: &Sources) -> Result<T, Diagnostics> {
+        value.filter(|_| self.is_clean()).ok_or_else(|| {
+            self.0.sort_by_key(|fault| fault.marks.first().map(|mark| mark.span));
+            Diagnostics { sources: sources.clone(), list: self.0 }
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! Sizes past which input is refused at once.
+
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+pub(crate) const MAX_DEPTH: usize = 64;
+/// How many values the aliases of one file may stand for.
+pub(crate) const MAX_ALIASED_VALUES: u64 = 20_000_000;
+pub(crate) const MAX_MACHINES: u32 = 1_000_000;
+pub(crate) const MAX_REPLICAS: u32 = 10_000_000;
+/// Amounts are stored for each resource and each pool or role, and labels for each name and each machine.
+pub(crate) const MAX_TABLE_CELLS: usize = 100_000_000;

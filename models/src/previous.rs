@@ -1,0 +1,55 @@
+//! What an earlier result says about the running fleet. Quantities are in real units.
+
+use crate::{MachineId, Model, MoveMethod, Number, Placement};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Previous {
+    pub roles: Vec<PreviousRole>,
+    /// Those that host a replica.
+    pub machines: Vec<PreviousMachine>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PreviousRole {
+    pub name: String,
+    /// The machine of each replica.
+    pub machines: Vec<Option<String>>,
+    pub needs: Vec<(String, Number)>,
+    pub config_fingerprint: u64,
+    pub move_method: MoveMethod,
+    pub after: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PreviousMachine {
+    pub name: String,
+    pub usable: Vec<(String, Number)>,
+    pub labels: Vec<(String, String)>,
+}
+
+impl Previous {
+    /// The fleet once `placement` has been deployed.
+    pub fn of(model: &Model, placement: &Placement) -> Self {
+        let quantities = |amounts: &[i64]| {
+            let stated = model.resources.iter().zip(amounts).filter(|(_, amount)| **amount != 0);
+            stated.map(|(resource, &amount)| (resource.name.clone(), resource.quantity(amount))).collect()
+        };
+        let roles = model.roles.entries().filter(|(_, role)| !role.removed).map(|(id, role)| PreviousRole {
+            name: role.name.clone(),
+            machines: placement.machines[id].iter().map(|&m| Some(model.machines[m].name.clone())).collect(),
+            needs: quantities(&role.needs),
+            config_fingerprint: role.config_fingerprint,
+            move_method: role.move_method,
+            after: role.after.iter().map(|other| model.roles[other].name.clone()).collect(),
+        });
+        let mut used: Vec<MachineId> = placement.machines.iter().flatten().copied().collect();
+        used.sort_unstable();
+        used.dedup();
+        let machines = used.into_iter().map(|id| PreviousMachine {
+            name: model.machines[id].name.clone(),
+            usable: quantities(&model.pool_of(id).usable),
+            labels: model.labels_of(id).map(|(name, value)| (name.into(), value.into())).collect(),
+        });
+        Self { roles: roles.collect(), machines: machines.collect() }
+    }
+}

@@ -1,0 +1,173 @@
+//! A document as a tree in which every key and value knows where it was written.
+//!
+//! Nodes are immutable and a clone shares its children, so aliases, prototypes and edits copy only what they change.
+
+use std::sync::Arc;
+
+use crate::Span;
+
+/// Text that is stored in place when short, and shared when long.
+pub type Text = smol_str::SmolStr;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub span: Span,
+    pub tag: Tag,
+    pub value: Value,
+}
+
+/// Scalars stay text: whoever reads one decides whether `010` is a number or a name.
+#[derive(Clone, Debug)]
+pub enum Value {
+    Plain(Text),
+    Quoted(Text),
+    List(Arc<[Node]>),
+    /// In the order written, each key once.
+    Map(Arc<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Text,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Tag {
+    None,
+    Default,
+    Final,
+    Required,
+    Remove,
+    Add,
+    Max,
+    Min,
+    Append,
+    Range,
+    Choose,
+    One,
+    Some,
+    /// Made by composition: a list of an open value and its `!default`.
+    Preferred,
+    /// Made by composition: an expression that reads the solved plan.
+    Late,
+}
+
+impl Tag {
+    /// The tags that users write.
+    pub(crate) const WRITTEN: [(&str, Tag); 12] = [
+        ("!default", Tag::Default),
+        ("!final", Tag::Final),
+        ("!required", Tag::Required),
+        ("!remove", Tag::Remove),
+        ("!add", Tag::Add),
+        ("!max", Tag::Max),
+        ("!min", Tag::Min),
+        ("!append", Tag::Append),
+        ("!range", Tag::Range),
+        ("!choose", Tag::Choose),
+        ("!one", Tag::One),
+        ("!some", Tag::Some),
+    ];
+
+    /// As written; empty for a tag that users do not write.
+    pub fn name(self) -> &'static str {
+        Self::WRITTEN.iter().find(|(_, tag)| *tag == self).map_or("", |(name, _)| name)
+    }
+
+    /// Whether the solver picks the value.
+    pub fn is_open(self) -> bool {
+        matches!(self, Tag::Range | Tag::Choose | Tag::One | Tag::Some | Tag::Preferred)
+    }
+}
+
+impl Node {
+    pub fn new(span: Span, value: Value) -> Self {
+        Self { span, tag: Tag::None, value }
+    }
+
+    pub fn map(span: Span, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self::new(span, Value::Map(entries.into_iter().collect()))
+    }
+
+    pub fn list(span: Span, items: impl IntoIterator<Item = Node>) -> Self {
+        Self::new(span, Value::List(items.into_iter().collect()))
+    }
+
+    /// The text of a scalar.
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Plain(text) | Value::Quoted(text) => Some(text),
+            Value::List(_) | Value::Map(_) => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.value, Value::Plain(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    /// The entries of a map; anything else has none.
+    pub fn entries(&self) -> &[Entry] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// The items of a list; anything else is a list of one.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// The node at `path`, where a number from 0 picks an item of a list.
+    pub fn at(&self, path: &[impl AsRef<str>]) -> Option<&Node> {
+        path.iter().try_fold(self, |node, key| match &node.value {
+            Value::List(items) => items.get(key.as_ref().parse::<usize>().ok()?),
+            _ => node.get(key.as_ref()),
+        })
+    }
+
+    /// A hash of the content that is the same in every release, whatever the layout and the order of keys.
+    pub fn fingerprint(&self) -> u64 {
+        let own = fnv(FNV_BASIS, self.tag.name().as_bytes());
+        let chain = |hash, node: &Node| fnv(hash, &node.fingerprint().to_le_bytes());
+        match &self.value {
+            Value::Plain(text) | Value::Quoted(text) => fnv(fnv(own, b"\""), text.as_bytes()),
+            Value::List(items) => items.iter().fold(fnv(own, b"["), chain),
+            Value::Map(entries) => {
+                let hashes = entries.iter().map(|entry| chain(fnv(FNV_BASIS, entry.key.as_bytes()), &entry.value));
+                fnv(fnv(own, b"{"), &hashes.fold(0, u64::wrapping_add).to_le_bytes())
+            }
+        }
+    }
+}
+
+impl Entry {
+    /// From the key to the end of the value, if they were written together.
+    pub fn span(&self) -> Span {
+        let (key, value) = (self.key_span, self.value.span);
+        if key.file == value.file && key.end <= value.start { Span { end: value.end, ..key } } else { key }
+    }
+}
+
+const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+
+fn fnv(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
