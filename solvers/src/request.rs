@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use plan_models::{Number, Placement, Replica};
+use plan_models::{Number, Placement, Replica, RoleId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -80,7 +80,10 @@ pub enum Outcome {
     /// that none can be reached.
     Rejected(Placement),
     /// The effort ran out first.
-    Unknown,
+    Unknown {
+        /// The roles in the violations that the search could not mend.
+        suspects: Vec<RoleId>,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,50 @@
+//! Lower bounds by counting, which hold at any size of fleet.
+
+mod cover;
+mod demands;
+mod fleet;
+mod moves;
+mod roles;
+
+use plan_models::{Measure, ResourceId};
+
+pub use cover::{Cover, Demand};
+pub use fleet::cheapest_fleet;
+
+use crate::exact::Budget;
+use crate::problem::{Frame, Problem};
+
+/// Whether counting shows that no placement exists.
+pub fn is_impossible(problem: &Problem, frame: &Frame, cover: &Cover) -> bool {
+    roles::some_role_cannot_fit(problem, frame) || !cover.can_be_met()
+}
+
+/// A bound on the score of `goal` within `frame`. With a `budget`, it takes longer and may be higher.
+pub fn lowest(problem: &Problem, goal: usize, frame: &Frame, cover: &Cover, budget: Option<&Budget>) -> Option<i64> {
+    let model = problem.model;
+    let maximize = model.goals[goal].maximize;
+    Some(match &model.goals[goal].measure {
+        Measure::Replicas(roles) if maximize => {
+            -roles.iter().map(|role| roles::most_replicas(problem, frame, role)).sum::<i64>()
+        }
+        Measure::Replicas(roles) => roles.iter().map(|role| i64::from(model.roles[role].replicas.min)).sum(),
+        _ if maximize => return None,
+        Measure::Moves => moves::fewest(problem, frame, cover, budget),
+        Measure::Penalty => roles::least_penalty(problem),
+        Measure::Cost => fleet::lowest_price(cover, |class| problem.classes[class].cost, budget),
+        Measure::MachineCount => fleet::lowest_price(cover, |_| 1, budget),
+        Measure::Peak(resource) => lowest_peak(problem, frame, *resource),
+    })
+}
+
+fn lowest_peak(problem: &Problem, frame: &Frame, resource: Option<ResourceId>) -> i64 {
+    let percents: Vec<i64> = (0..100).collect();
+    percents.partition_point(|&percent| {
+        let frame = frame.with_peak(problem, resource, percent);
+        let cover = Cover::new(problem, &frame);
+        !cover.can_be_met()
+            || fleet::lowest_price(&cover, |class| problem.classes[class].cost, None) > frame.cost
+            || fleet::lowest_price(&cover, |_| 1, None) > frame.machine_count
+            || moves::anchors_overflow(problem, &frame)
+    }) as i64
+}

@@ -1,0 +1,77 @@
+//! Counting one role or one rule at a time.
+
+use plan_models::RoleId;
+use rustc_hash::FxHashMap;
+
+use crate::problem::{Form, Frame, Problem, Shape, fitting};
+
+pub fn some_role_cannot_fit(problem: &Problem, frame: &Frame) -> bool {
+    let too_many = |role| (most_replicas_up_to(problem, frame, role, needed(problem, role))) < needed(problem, role);
+    super::moves::anchors_overflow(problem, frame)
+        || problem.forms.iter().any(|form| form.weight.is_none() && least_violations(problem, form) > 0)
+        || problem.model.roles.ids().any(too_many)
+}
+
+/// The most replicas of `role` that fit beside what the other roles need.
+pub fn most_replicas(problem: &Problem, frame: &Frame, role: RoleId) -> i64 {
+    let model = problem.model;
+    let mut most = most_replicas_up_to(problem, frame, role, model.roles[role].replicas.max.into());
+    for (resource, &need) in model.roles[role].needs.iter().enumerate().filter(|_| problem.has_all_machines()) {
+        let room =
+            |class| i128::from(frame.room(class)[resource].max(0)) * problem.classes[class].machines.len() as i128;
+        let taken = |other| i128::from(model.roles[other].needs[resource] * needed(problem, other));
+        let others: i128 = model.roles.ids().filter(|&other| other != role).map(taken).sum();
+        let left = problem.classes.ids().map(room).sum::<i128>() - others;
+        most = left.checked_div(need.into()).map_or(most, |fit| fit.clamp(0, most.into()) as i64);
+    }
+    most
+}
+
+pub fn least_penalty(problem: &Problem) -> i64 {
+    problem.forms.iter().filter_map(|form| Some(form.weight? * least_violations(problem, form))).sum()
+}
+
+fn needed(problem: &Problem, role: RoleId) -> i64 {
+    problem.model.roles[role].replicas.min.into()
+}
+
+/// The most replicas of `role` that fit with nothing else there, or `enough` if that is less.
+fn most_replicas_up_to(problem: &Problem, frame: &Frame, role: RoleId, enough: i64) -> i64 {
+    let kinds = || problem.kinds_of(role).map(|kind| &problem.kinds[kind]);
+    let kept: i64 = kinds().filter(|kind| kind.keeps.is_some()).map(|kind| kind.replicas.len() as i64).sum();
+    let Some(set) = kinds().map(|kind| &problem.sets[kind.set]).max_by_key(|set| set.classes.len()) else { return 0 };
+    let by_label = problem.forms_of(role).filter(|form| !problem.partition(form).by_machine);
+    let limits = by_label.filter_map(|form| Some((Some(problem.partition(form)), form.hard_limit()?)));
+    let within = |(partition, limit): (Option<&crate::problem::Partition>, i64)| {
+        let (mut total, mut held) = (kept, FxHashMap::<u32, i64>::default());
+        for &id in set.classes.iter().take_while(|_| enough > kept) {
+            let class = &problem.classes[id];
+            let each = fitting(&problem.model.roles[role].needs, frame.room(id)).min(problem.most_per_machine[role]);
+            let machines = if class.endless { enough } else { class.machines.len() as i64 };
+            let held = held.entry(partition.map_or(0, |partition| partition.domain_of[class.machines[0]])).or_default();
+            let added = (each * machines).min(limit - *held);
+            *held += added;
+            total += added;
+            if total >= enough {
+                break;
+            }
+        }
+        total.min(enough)
+    };
+    limits.chain([(None, i64::MAX)]).map(within).fold(enough, i64::min)
+}
+
+/// The violations that the numbers of replicas and domains alone force.
+fn least_violations(problem: &Problem, form: &Form) -> i64 {
+    let (tally, partition) = (&problem.tallies[form.own], problem.partition(form));
+    let replicas: i64 = tally.roles.iter().map(|role| needed(problem, role)).sum();
+    let unlimited = partition.by_machine && !problem.has_all_machines();
+    let domains = if unlimited { i64::from(u32::MAX) } else { partition.unlabelled().into() };
+    let least = match form.shape {
+        Shape::AtMost(most) => replicas - i64::from(most).saturating_mul(domains),
+        Shape::Across(least) => i64::from(least) - domains.min(tally.size.into()),
+        Shape::Near if form.others.is_some_and(|others| problem.tallies[others].size == 0) => replicas,
+        _ => 0,
+    };
+    least.max(0)
+}

@@ -1,0 +1,77 @@
+//! Kinds: the replicas of a role that can trade places without changing anything.
+
+use std::ops::Range;
+
+use plan_models::{MachineId, MoveMethod, RoleId};
+
+use super::eligibility::Eligibility;
+use super::{KindId, Problem, ReplicaId, SetId};
+
+/// Either all of a kind's replicas run now, or none does. Its moves are thus the replicas on each machine beyond
+/// those that run there now.
+pub struct Kind {
+    pub role: RoleId,
+    pub replicas: Range<usize>,
+    pub set: SetId,
+    /// A machine outside `set` where these replicas run and may stay: it is cordoned, or they never move.
+    pub keeps: Option<MachineId>,
+    /// 0 for replicas that do not run yet.
+    pub move_cost: i64,
+    /// Beyond the role's least number of replicas. One is placed only if all before it are.
+    pub optional: bool,
+}
+
+/// One replica.
+pub struct Member {
+    pub kind: KindId,
+    /// Its number within the role, from 0.
+    pub index: u32,
+    /// Where it runs now.
+    pub home: Option<MachineId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Traits {
+    optional: bool,
+    /// Keeps optional replicas in their order, and the running ones among them apart.
+    rank: u32,
+    running: bool,
+    set: SetId,
+    keeps: Option<MachineId>,
+}
+
+impl Problem<'_> {
+    pub(super) fn add_kinds(&mut self, eligibility: &Eligibility) {
+        for (id, role) in self.model.roles.entries() {
+            let home = |index: u32| role.current.get(index as usize).copied().flatten();
+            let mut replicas: Vec<_> =
+                (0..role.replicas.max).map(|index| (self.traits(eligibility, id, index, home(index)), index)).collect();
+            replicas.sort_unstable();
+            let first_of_role = self.replicas.len();
+            for alike in replicas.chunk_by(|a, b| a.0 == b.0) {
+                let Traits { optional, running, set, keeps, .. } = alike[0].0;
+                let replicas = self.replicas.len()..self.replicas.len() + alike.len();
+                let move_cost = if running { role.move_cost } else { 0 };
+                let kind = self.kinds.add(Kind { role: id, replicas, set, keeps, move_cost, optional });
+                for &(_, index) in alike {
+                    let replica: ReplicaId = self.replicas.add(Member { kind, index, home: home(index) });
+                    if let Some(home) = home(index) {
+                        self.natives[home].push(replica);
+                    }
+                }
+            }
+            self.replicas_of.push(first_of_role..self.replicas.len());
+        }
+    }
+
+    fn traits(&self, eligibility: &Eligibility, id: RoleId, index: u32, home: Option<MachineId>) -> Traits {
+        let role = &self.model.roles[id];
+        let pinned = home.is_some() && role.move_method == MoveMethod::Never;
+        let set = if pinned { eligibility.nowhere } else { eligibility.open_to[id] };
+        let holds = |set: SetId, machine: MachineId| self.sets[set].contains(self.class_of[machine]);
+        let keeps = home.filter(|&home| holds(eligibility.tolerated_on[id], home) && !holds(set, home));
+        let optional = index >= role.replicas.min;
+        let rank = if optional { index.min(role.current.len() as u32) } else { 0 };
+        Traits { optional, rank, running: home.is_some(), set, keeps }
+    }
+}
