@@ -72,7 +72,7 @@ fn replace(node: &Node, path: &[&str], new: Option<Node>, span: Span) -> Node {
     let mut entries = node.entries().to_vec();
     let old = entries.iter().position(|entry| entry.key == *key);
     let key_span = old.filter(|_| !rest.is_empty()).map_or(span, |at| entries[at].key_span);
-    let entry = child.map(|value| Entry { key: (*key).into(), key_span, value });
+    let entry = child.map(|value| Entry::new(*key, key_span, value));
     entries.splice(old.map_or(entries.len()..entries.len(), |at| at..at + 1), entry);
     Node::map(node.span, entries)
 }
@@ -96,7 +96,7 @@ pub(crate) fn specialise<'a>(old: &Node, new: &'a Node, path: &mut Vec<&'a str>)
             None => entry.value.clone(),
         };
         path.pop();
-        entries.insert(&entry.key, Entry { value, ..entry.clone() });
+        entries.insert(&entry.key, Entry::new(entry.key.clone(), entry.key_span, value));
     }
     Node::map(old.span, entries.into_values())
 }

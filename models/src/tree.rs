@@ -22,8 +22,9 @@ pub enum Value {
     Plain(Text),
     Quoted(Text),
     List(Arc<[Node]>),
-    /// In the order written, each key once.
-    Map(Arc<[Entry]>),
+    /// In the order written, each key once. Each entry is shared on its own, so that a map which overrides one value of
+    /// a prototype costs a pointer for each of the others.
+    Map(Arc<[Arc<Entry>]>),
 }
 
 #[derive(Clone, Debug)]
@@ -87,7 +88,7 @@ impl Node {
         Self { span, tag: Tag::None, value }
     }
 
-    pub fn map(span: Span, entries: impl IntoIterator<Item = Entry>) -> Self {
+    pub fn map(span: Span, entries: impl IntoIterator<Item = Arc<Entry>>) -> Self {
         Self::new(span, Value::Map(entries.into_iter().collect()))
     }
 
@@ -112,7 +113,7 @@ impl Node {
     }
 
     /// The entries of a map; anything else has none.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[Arc<Entry>] {
         match &self.value {
             Value::Map(entries) => entries,
             _ => &[],
@@ -128,7 +129,7 @@ impl Node {
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries().iter().find(|entry| entry.key == key)
+        self.entries().iter().find(|entry| entry.key == key).map(Arc::as_ref)
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -159,6 +160,10 @@ impl Node {
 }
 
 impl Entry {
+    pub fn new(key: impl Into<Text>, key_span: Span, value: Node) -> Arc<Self> {
+        Arc::new(Self { key: key.into(), key_span, value })
+    }
+
     /// From the key to the end of the value, if they were written together.
     pub fn span(&self) -> Span {
         let (key, value) = (self.key_span, self.value.span);

@@ -1,5 +1,7 @@
 //! From YAML text to a tree. This is the only module that knows the YAML parser.
 
+use std::sync::Arc;
+
 use granit_parser::{ErrorKind, Event, Options, Parser, ScanError, StructureStyle};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -151,9 +153,7 @@ impl Builder<'_> {
         while let (Some(key), Some(value)) = (children.next(), children.next()) {
             match key.value {
                 Value::Plain(text) if text == "<<" => merged.push(value),
-                Value::Plain(text) | Value::Quoted(text) => {
-                    entries.push(Entry { key: text, key_span: key.span, value })
-                }
+                Value::Plain(text) | Value::Quoted(text) => entries.push(Entry::new(text, key.span, value)),
                 _ => self.report.error(key.span, "a key must be text, not a list or a map"),
             }
         }
@@ -166,7 +166,7 @@ impl Builder<'_> {
     }
 }
 
-fn drop_duplicates(entries: &mut Vec<Entry>, report: &mut Report) {
+fn drop_duplicates(entries: &mut Vec<Arc<Entry>>, report: &mut Report) {
     // Most maps are so small that comparing all pairs is quicker than hashing.
     if entries.len() <= 8 && (1..entries.len()).all(|i| entries[..i].iter().all(|other| other.key != entries[i].key)) {
         return;
@@ -181,7 +181,7 @@ fn drop_duplicates(entries: &mut Vec<Entry>, report: &mut Report) {
 }
 
 /// Adds what `<<` brings: a map's own keys win, then those of the earlier source.
-fn merge_keys(entries: &mut Vec<Entry>, merged: &[Node], report: &mut Report) {
+fn merge_keys(entries: &mut Vec<Arc<Entry>>, merged: &[Node], report: &mut Report) {
     let mut seen: FxHashSet<Text> = entries.iter().map(|entry| entry.key.clone()).collect();
     for source in merged.iter().flat_map(Node::items) {
         if !source.is_map() {

@@ -1,5 +1,7 @@
 //! From quantities to whole amounts: each resource and each kind of weight gets the largest unit that loses nothing.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use num_integer::Integer;
 use rustc_hash::FxBuildHasher;
@@ -80,8 +82,8 @@ impl<'a> Resources<'a> {
         found.map(ResourceId::from)
     }
 
-    pub fn read(&mut self, entries: &'a [Entry], round: fn(Number) -> Fine, report: &mut Report) -> Amounts {
-        let read_one = |entry: &'a Entry| {
+    pub fn read(&mut self, entries: &'a [Arc<Entry>], round: fn(Number) -> Fine, report: &mut Report) -> Amounts {
+        let read_one = |entry: &'a Arc<Entry>| {
             let id = self.find(entry, report)?;
             let (number, notation) = report.quantity(&entry.value)?;
             let fine = round(number);

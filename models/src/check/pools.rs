@@ -1,5 +1,7 @@
 //! Reads each `machines.NAME` entry on its own.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::amounts::{Amounts, Fine, Resources};
@@ -9,7 +11,7 @@ use crate::limits::MAX_MACHINES;
 use crate::{Diagnostic, Entry, Node, Previous, Span, Supply};
 
 const POOL_KEYS: &[&str] =
-    &["count", "resources", "reserved", "overcommit", "labels", "cost", "only", "config", "operators"];
+    &["count", "resources", "reserved", "overcommit", "labels", "cost", "only", "config", "operators", "extends"];
 
 pub(super) struct PoolDraft<'a> {
     pub name: &'a str,
@@ -26,7 +28,11 @@ pub(super) struct PoolDraft<'a> {
     pub cost: Fine,
 }
 
-pub(super) fn read<'a>(entries: &'a [Entry], resources: &mut Resources<'a>, report: &mut Report) -> Vec<PoolDraft<'a>> {
+pub(super) fn read<'a>(
+    entries: &'a [Arc<Entry>],
+    resources: &mut Resources<'a>,
+    report: &mut Report,
+) -> Vec<PoolDraft<'a>> {
     for entry in entries {
         section(&entry.value, "resources", report).iter().for_each(|resource| resources.declare(resource));
     }
@@ -70,7 +76,7 @@ pub(super) fn read_labels<'a>(node: &'a Node, built_in: &[&str], report: &mut Re
         let values: Vec<_> = value.items().iter().filter_map(|item| report.text(item, "a label value")).collect();
         (!values.is_empty()).then_some((key.as_str(), values))
     };
-    entries.iter().filter_map(read_one).collect()
+    entries.iter().map(Arc::as_ref).filter_map(read_one).collect()
 }
 
 /// (resources - reserved) x overcommit
@@ -96,7 +102,7 @@ fn read_usable<'a>(node: &'a Node, resources: &mut Resources<'a>, report: &mut R
     usable
 }
 
-fn check_costs(entries: &[Entry], report: &mut Report) {
+fn check_costs(entries: &[Arc<Entry>], report: &mut Report) {
     let Some(priced) = entries.iter().find_map(|entry| entry.value.entry("cost")) else { return };
     for entry in entries.iter().filter(|entry| entry.value.get("cost").is_none()) {
         let fault = Diagnostic::new(entry.key_span, format!("`{}` has no `cost`, though other machines do", entry.key));

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The keys that any role may have.
-const ROLE_KEYS: &[&str] = &["replicas", "needs", "labels", "config", "actions", "operators"];
+const ROLE_KEYS: &[&str] = &["replicas", "needs", "labels", "config", "actions", "operators", "extends"];
 /// Those that an `each` role may not.
 const PLACED_KEYS: &[&str] =
     &["after", "move", "move_cost", "min_available", "update", "priority", "duration", "prefer"];
@@ -198,8 +198,9 @@ pub(super) fn build_each(
     report: &mut Report,
 ) {
     for draft in &drafts[model.roles.len()..] {
-        let misplaced =
-            |entry: &&Entry| entry.key != "where" && [PLACED_KEYS, RULE_KEYS].concat().contains(&&*entry.key);
+        let misplaced = |entry: &&std::sync::Arc<Entry>| {
+            entry.key != "where" && [PLACED_KEYS, RULE_KEYS].concat().contains(&&*entry.key)
+        };
         for entry in draft.node.map(Node::entries).unwrap_or_default().iter().filter(misplaced) {
             report.error(entry.key_span, format!("`{}` does not apply to a role with `replicas: each`", entry.key));
         }

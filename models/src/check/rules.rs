@@ -55,7 +55,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn role(&mut self, id: u32, draft: &RoleDraft) {
-        let is_rule = |entry: &Entry| entry.key == "prefer" || RULE_KEYS.contains(&&*entry.key);
+        let is_rule = |entry: &Arc<Entry>| entry.key == "prefer" || RULE_KEYS.contains(&&*entry.key);
         let Some(node) = draft.node.filter(|node| node.entries().iter().any(is_rule)) else { return };
         let roles = &self.roles.intern(vec![id]);
         self.block(&Block { path: &["roles", draft.name], node, roles, weight: None });

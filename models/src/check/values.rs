@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use num_traits::Signed;
 
@@ -10,7 +11,7 @@ use crate::quantity::parse_with_notation;
 use crate::{Diagnostic, Entry, Floor, Node, Notation, Number, Tag, Value};
 
 /// The entries of the map under `key`, which may be absent.
-pub(super) fn section<'a>(node: &'a Node, key: &str, report: &mut Report) -> &'a [Entry] {
+pub(super) fn section<'a>(node: &'a Node, key: &str, report: &mut Report) -> &'a [Arc<Entry>] {
     node.get(key).map_or(&[], |map| report.map(map))
 }
 
@@ -28,7 +29,7 @@ impl Report {
     }
 
     /// Null is an empty map.
-    pub(crate) fn map<'a>(&mut self, node: &'a Node) -> &'a [Entry] {
+    pub(crate) fn map<'a>(&mut self, node: &'a Node) -> &'a [Arc<Entry>] {
         if node.tag != Tag::None || !(node.is_map() || node.is_null()) {
             self.expected(node, "a map");
             return &[];
