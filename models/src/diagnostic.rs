@@ -42,15 +42,19 @@ impl Diagnostic {
     }
 
     /// Adds the nearest spelling of `word` or, failing that, the choices if they are few.
-    pub fn suggest<'a>(self, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut choices = Vec::from_iter(choices);
-        choices.sort_unstable();
-        choices.dedup();
-        match nearest(word, choices.iter().copied()) {
-            Some(choice) => self.help(format!("did you mean `{choice}`?")),
-            None if (1..=30).contains(&choices.len()) => self.help(format!("choose from: {}", choices.join(", "))),
-            None => self,
-        }
+    pub fn suggest<'a>(mut self, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        self.help.extend(suggestion(word, choices));
+        self
+    }
+}
+
+pub(crate) fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let mut choices = Vec::from_iter(choices);
+    choices.sort_unstable();
+    choices.dedup();
+    match nearest(word, choices.iter().copied()) {
+        Some(choice) => Some(format!("did you mean `{choice}`?")),
+        None => (1..=30).contains(&choices.len()).then(|| format!("choose from: {}", choices.join(", "))),
     }
 }
 

@@ -5,6 +5,7 @@
 mod check;
 mod diagnostic;
 mod edit;
+pub mod expression;
 mod files;
 mod limits;
 mod model;

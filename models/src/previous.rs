@@ -1,5 +1,6 @@
 //! What an earlier result says about the running fleet. Quantities are in real units.
 
+use crate::expression::{Value, World};
 use crate::{MachineId, Model, MoveMethod, Number, Placement};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -7,6 +8,8 @@ pub struct Previous {
     pub roles: Vec<PreviousRole>,
     /// Those that host a replica.
     pub machines: Vec<PreviousMachine>,
+    /// The config of each instance that has any, by its name, with references as names.
+    pub config: Vec<(String, Value)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +53,8 @@ impl Previous {
             usable: quantities(&model.pool_of(id).usable),
             labels: model.labels_of(id).map(|(name, value)| (name.into(), value.into())).collect(),
         });
-        Self { roles: roles.collect(), machines: machines.collect() }
+        // The verifier passes no placement under which a config has no value.
+        let config = World::new(model, placement).configs().unwrap_or_default();
+        Self { roles: roles.collect(), machines: machines.collect(), config }
     }
 }

@@ -58,7 +58,7 @@ impl Spec {
 
     pub fn model(&self) -> Result<Model, Diagnostics> {
         let mut report = Report::default();
-        let model = check::model(&self.tree, self.previous.as_deref(), &mut report);
+        let model = check::model(&self.tree, self.previous.as_deref(), &self.sources, &mut report);
         report.finish(model, &self.sources)
     }
 

@@ -1,18 +1,12 @@
 //! Reads `minimize` or `maximize`, and adds the tie-breakers.
 
+use super::constraints::parse;
 use crate::diagnostic::Report;
-use crate::{Diagnostic, Goal, Measure, Model, Node};
+use crate::expression::MEASURES;
+use crate::{Diagnostic, Goal, Measure, Model, Node, Sources};
 
-/// The first three break ties, in this order.
-const BUILT_IN: [(&str, Measure); 5] = [
-    ("moves", Measure::Moves),
-    ("penalty", Measure::Penalty),
-    ("cost", Measure::Cost),
-    ("machine_count", Measure::MachineCount),
-    ("peak", Measure::Peak(None)),
-];
-
-pub(super) fn read(model: &Model, tree: &Node, report: &mut Report) -> Vec<Goal> {
+/// `resumed` says that the plan starts from an earlier result.
+pub(super) fn read(model: &Model, tree: &Node, resumed: bool, sources: &Sources, report: &mut Report) -> Vec<Goal> {
     let (minimize, maximize) = (tree.entry("minimize"), tree.entry("maximize"));
     if let (Some(minimize), Some(maximize)) = (minimize, maximize) {
         let fault = Diagnostic::new(maximize.key_span, "a spec has `minimize` or `maximize`, not both");
@@ -21,23 +15,20 @@ pub(super) fn read(model: &Model, tree: &Node, report: &mut Report) -> Vec<Goal>
     let listed = minimize.or(maximize).map(|entry| entry.value.items()).unwrap_or_default();
     let read_one = |node| {
         let name = report.text(node, "a goal")?.trim();
-        Some(Goal { name: name.into(), measure: measure(model, name, node, report)?, maximize: maximize.is_some() })
+        let measure = named(model, name).or_else(|| parse(node, name, sources, report).map(Measure::Expression))?;
+        Some(Goal { name: name.into(), measure, maximize: maximize.is_some() })
     };
     let mut goals: Vec<_> = listed.iter().filter_map(read_one).collect();
-    for (name, measure) in BUILT_IN.into_iter().take(3) {
-        if !goals.iter().any(|goal| goal.name == name) {
+    for (name, measure) in MEASURES.into_iter().take(4) {
+        let applies = measure != Measure::Changes || resumed && !model.config.opens.is_empty();
+        if applies && !goals.iter().any(|goal| goal.name == name) {
             goals.push(Goal { name: name.into(), measure, maximize: false });
         }
     }
     goals
 }
 
-fn measure(model: &Model, name: &str, node: &Node, report: &mut Report) -> Option<Measure> {
-    let peaks = model.resources.entries().map(|(id, r)| (format!("peaks.{}", r.name), Measure::Peak(Some(id))));
-    let known: Vec<_> = BUILT_IN.into_iter().map(|(name, measure)| (name.to_string(), measure)).chain(peaks).collect();
-    let found = known.iter().find(|(other, _)| other == name).map(|(_, measure)| measure.clone());
-    if found.is_none() {
-        report.unknown(node.span, "goal", name, known.iter().map(|(name, _)| name.as_str()));
-    }
-    found
+fn named(model: &Model, name: &str) -> Option<Measure> {
+    let resource = name.strip_prefix("peaks.").and_then(|name| model.resources.entries().find(|it| it.1.name == name));
+    resource.map(|(id, _)| Measure::Peak(Some(id))).or(MEASURES.into_iter().find(|it| it.0 == name).map(|it| it.1))
 }

@@ -4,7 +4,11 @@
 
 mod after;
 mod amounts;
+mod config;
+mod constraints;
 mod current;
+mod domains;
+mod earlier;
 mod fleet;
 mod goals;
 mod pools;
@@ -17,7 +21,7 @@ mod stock;
 mod values;
 
 use crate::diagnostic::Report;
-use crate::{Deploy, Model, Node, Previous};
+use crate::{Deploy, Model, Node, Previous, Sources};
 
 use amounts::Resources;
 use values::section;
@@ -34,6 +38,8 @@ const TOP_KEYS: &[&str] = &[
     "maximize",
     "deploy",
     "vars",
+    "objects",
+    "constraints",
     "prototypes",
     "scenarios",
     "scale",
@@ -41,7 +47,7 @@ const TOP_KEYS: &[&str] = &[
     "operators",
 ];
 
-pub(crate) fn model(tree: &Node, previous: Option<&Previous>, report: &mut Report) -> Option<Model> {
+pub(crate) fn model(tree: &Node, previous: Option<&Previous>, sources: &Sources, report: &mut Report) -> Option<Model> {
     report.keys(tree, "key", &[TOP_KEYS]);
     let mut resources = Resources::default();
     let mut pools = pools::read(section(tree, "machines", report), &mut resources, report);
@@ -62,7 +68,10 @@ pub(crate) fn model(tree: &Node, previous: Option<&Previous>, report: &mut Repor
     roles::build_each(&mut model, &roles, &scales, &mut machine_picker, report);
     current::read(&mut model, tree, &roles, &machine_picker, &role_picker, report);
     rules::read(&mut model, tree, &roles, &mut machine_picker, &mut role_picker, report);
-    model.goals = goals::read(&model, tree, report);
+    let holders = config::read(&mut model, tree, &pools, &roles, sources, report);
+    earlier::recall(&mut model, previous);
+    model.goals = goals::read(&model, tree, previous.is_some(), sources, report);
+    constraints::read(&mut model, tree, &holders, sources, report);
     model.deploy = deploy(tree, report);
     Some(model)
 }

@@ -10,8 +10,19 @@ use crate::diagnostic::Report;
 use crate::limits::MAX_MACHINES;
 use crate::{Diagnostic, Entry, Node, Previous, Span, Supply};
 
-const POOL_KEYS: &[&str] =
-    &["count", "resources", "reserved", "overcommit", "labels", "cost", "only", "config", "operators", "extends"];
+const POOL_KEYS: &[&str] = &[
+    "count",
+    "resources",
+    "reserved",
+    "overcommit",
+    "labels",
+    "cost",
+    "only",
+    "config",
+    "constraints",
+    "operators",
+    "extends",
+];
 
 pub(super) struct PoolDraft<'a> {
     pub name: &'a str,

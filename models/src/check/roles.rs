@@ -19,7 +19,7 @@ use crate::{
 const ROLE_KEYS: &[&str] = &["replicas", "needs", "labels", "config", "actions", "operators", "extends"];
 /// Those that an `each` role may not.
 const PLACED_KEYS: &[&str] =
-    &["after", "move", "move_cost", "min_available", "update", "priority", "duration", "prefer"];
+    &["after", "move", "move_cost", "min_available", "update", "priority", "duration", "prefer", "constraints"];
 const UPDATE_METHODS: [(&str, UpdateMethod); 2] =
     [("restart", UpdateMethod::Restart), ("reload", UpdateMethod::Reload)];
 

@@ -1,6 +1,7 @@
 //! What makes one placement better than another.
 
 use super::{Number, ResourceId, RoleSet};
+use crate::expression::Expression;
 
 #[derive(Clone, Debug)]
 pub struct Goal {
@@ -20,6 +21,9 @@ pub enum Measure {
     Peak(Option<ResourceId>),
     /// How many replicas these roles have together.
     Replicas(RoleSet),
+    /// How many open values differ from those in the earlier result.
+    Changes,
+    Expression(Expression),
 }
 
 /// The worth of 1 in a role's `move_cost`, a rule's `weight` and a pool's `cost`.

@@ -30,7 +30,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(ResourceId, PoolId, MachineId, LabelId, RoleId, RuleId);
+ids!(ResourceId, PoolId, MachineId, LabelId, RoleId, RuleId, ObjectId, BlockId, OpenId, ConstraintId);
 
 /// A vector that only its own kind of id can index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 //!
 //! The fields are public so that explanations and studies can edit a clone and solve it again.
 
+mod config;
 mod goal;
 mod ids;
 mod machine;
@@ -9,8 +10,9 @@ mod placement;
 mod role;
 mod rule;
 
+pub use config::{Candidates, Choices, Config, Constraint, Domain, Holder, Instance, Object, Open, Setting, Settings};
 pub use goal::{Goal, Measure, Units};
-pub use ids::{LabelId, MachineId, PoolId, ResourceId, RoleId, RuleId, Table};
+pub use ids::{BlockId, ConstraintId, LabelId, MachineId, ObjectId, OpenId, PoolId, ResourceId, RoleId, RuleId, Table};
 pub use machine::{Label, Machine, MachineSet, Pool, Resource, Scope, Supply};
 pub use placement::{Placement, Replica};
 pub use role::{Availability, EachRole, Floor, MinAvailable, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
@@ -34,6 +36,10 @@ pub struct Model {
     pub each_roles: Vec<EachRole>,
     pub rules: Table<RuleId, Rule>,
     pub availability: Vec<Availability>,
+    pub objects: Table<ObjectId, Object>,
+    pub vars: Settings,
+    pub config: Config,
+    pub constraints: Table<ConstraintId, Constraint>,
     /// Most important first, with the tie-breakers.
     pub goals: Vec<Goal>,
     pub units: Units,
@@ -60,6 +66,13 @@ impl Model {
         }
     }
 
+    /// Whether anything in it takes more than the built-in rules and goals.
+    pub fn has_expressions(&self) -> bool {
+        !self.constraints.is_empty()
+            || self.goals.iter().any(|goal| matches!(goal.measure, Measure::Expression(_) | Measure::Changes))
+            || !self.config.of.values().all(Settings::is_constant)
+    }
+
     /// Each label that `machine` has, with its value.
     pub fn labels_of(&self, machine: MachineId) -> impl Iterator<Item = (&str, &str)> {
         self.labels
@@ -83,13 +96,17 @@ impl Model {
         taken
     }
 
-    /// The worth of 1 in a whole-numbered value of `measure`.
+    /// The worth of 1 in a whole-numbered value of `measure`. An expression's value need not be whole.
     pub fn unit(&self, measure: &Measure) -> Number {
         match measure {
             Measure::Moves => self.units.moves,
             Measure::Penalty => self.units.penalty,
             Measure::Cost => self.units.cost,
-            Measure::MachineCount | Measure::Peak(_) | Measure::Replicas(_) => Number::ONE,
+            Measure::MachineCount
+            | Measure::Peak(_)
+            | Measure::Replicas(_)
+            | Measure::Changes
+            | Measure::Expression(_) => Number::ONE,
         }
     }
 }

@@ -1,11 +1,12 @@
 //! An answer to a model.
 
-use super::{MachineId, RoleId, Table};
+use super::{Choices, MachineId, RoleId, Table};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Placement {
     /// For each role, the machine of each replica.
     pub machines: Table<RoleId, Vec<MachineId>>,
+    pub choices: Choices,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,8 +1,10 @@
 //! The plain verifier: it recounts everything from the model and a placement, and shares nothing with the solvers.
 
+mod constraints;
 mod rules;
 mod violation;
 
+pub(crate) use constraints::penalty as constraint_penalty;
 pub use violation::{Closure, Violation};
 
 use crate::{MachineId, Measure, Model, MoveMethod, Number, Placement, Replica, Role, RoleId, Table};
@@ -19,12 +21,28 @@ pub fn verify(model: &Model, placement: &Placement) -> Result<Vec<Number>, Vec<V
     if violations.iter().any(|violation| matches!(violation, Violation::Malformed)) {
         return Err(violations);
     }
-    let layout: Layout =
-        placement.machines.iter().map(|machines| machines.iter().copied().map(Some).collect()).collect();
     let loads = loads(model, placement);
+    let layout = layout(placement);
     check_hosts(model, &layout, &loads, &mut violations);
+    let penalty = check_rules(model, &layout, &mut violations);
+    if !violations.is_empty() {
+        return Err(violations);
+    }
+    if model.has_expressions() {
+        return constraints::check(model, placement, penalty);
+    }
+    let value = |measure| model.unit(measure) * measured(model, measure, placement, &loads, penalty);
+    Ok(model.goals.iter().map(|goal| value(&goal.measure)).collect())
+}
+
+fn layout(placement: &Placement) -> Layout {
+    placement.machines.iter().map(|machines| machines.iter().copied().map(Some).collect()).collect()
+}
+
+/// Notes what the hard rules find, and returns the penalty of the soft ones.
+fn check_rules(model: &Model, layout: &Layout, violations: &mut Vec<Violation>) -> i128 {
     let mut penalty = 0;
-    for violation in rules::check(model, &layout) {
+    for violation in rules::check(model, layout) {
         match violation {
             Violation::Rule { rule, count, .. } if model.rules[rule].weight.is_some() => {
                 penalty += i128::from(model.rules[rule].weight.unwrap_or(0)) * i128::from(count);
@@ -32,11 +50,11 @@ pub fn verify(model: &Model, placement: &Placement) -> Result<Vec<Number>, Vec<V
             hard => violations.push(hard),
         }
     }
-    if !violations.is_empty() {
-        return Err(violations);
-    }
-    let value = |measure| model.unit(measure) * measured(model, measure, placement, &loads, penalty);
-    Ok(model.goals.iter().map(|goal| value(&goal.measure)).collect())
+    penalty
+}
+
+pub(crate) fn rule_penalty(model: &Model, placement: &Placement) -> i128 {
+    check_rules(model, &layout(placement), &mut Vec::new())
 }
 
 /// What the running replicas break, soft rules included. Missing replicas are no fault, and a rule none of whose
@@ -52,6 +70,7 @@ pub fn audit(model: &Model) -> Vec<Violation> {
         Violation::Rule { replicas, .. } => !replicas.is_empty(),
         _ => true,
     }));
+    violations.extend(constraints::audit(model));
     violations
 }
 
@@ -60,7 +79,7 @@ pub fn loads(model: &Model, placement: &Placement) -> Loads {
     sum_loads(model, roles.flat_map(|(role, machines)| machines.iter().map(|&machine| (&role.needs[..], machine))))
 }
 
-fn sum_loads<'a>(model: &Model, replicas: impl Iterator<Item = (&'a [i64], MachineId)>) -> Loads {
+pub(crate) fn sum_loads<'a>(model: &Model, replicas: impl Iterator<Item = (&'a [i64], MachineId)>) -> Loads {
     let mut loads: Loads = vec![None; model.machines.len()].into();
     for (needs, machine) in replicas {
         let load = loads[machine].get_or_insert_with(|| model.overhead(machine));
@@ -119,7 +138,7 @@ fn used(loads: &Loads) -> impl Iterator<Item = (MachineId, &Vec<i64>)> {
 }
 
 /// A measure's value in its own unit.
-fn measured(model: &Model, measure: &Measure, placement: &Placement, loads: &Loads, penalty: i128) -> i128 {
+pub(crate) fn measured(model: &Model, measure: &Measure, placement: &Placement, loads: &Loads, penalty: i128) -> i128 {
     match measure {
         Measure::Moves => {
             let moved = |role: &Role, machines: &[MachineId]| {
@@ -140,5 +159,10 @@ fn measured(model: &Model, measure: &Measure, placement: &Placement, loads: &Loa
             shares.max().unwrap_or(0)
         }
         Measure::Replicas(roles) => roles.iter().map(|role| placement.machines[role].len() as i128).sum(),
+        Measure::Changes => {
+            let earlier = |&(instance, open)| model.config.earlier_choice(instance, open);
+            placement.choices.iter().filter(|&(key, now)| earlier(key).is_some_and(|it| it != now)).count() as i128
+        }
+        Measure::Expression(_) => unreachable!("an expression is evaluated, not counted"),
     }
 }

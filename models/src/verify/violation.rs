@@ -1,6 +1,7 @@
 //! The ways in which a placement can break its spec.
 
-use crate::{MachineId, Model, Replica, ResourceId, RoleId, RuleId, Span};
+use crate::expression::Fault;
+use crate::{ConstraintId, Instance, MachineId, Model, OpenId, Replica, ResourceId, RoleId, RuleId, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Violation {
@@ -45,6 +46,18 @@ pub enum Violation {
         /// The difference for `spread`, the domains occupied for `across` and `within`, otherwise the replicas.
         found: u32,
     },
+    /// An open value was not picked, or not from its domain.
+    Choice {
+        instance: Instance,
+        open: OpenId,
+    },
+    Constraint {
+        constraint: ConstraintId,
+        /// What `this` was.
+        instance: Option<Instance>,
+    },
+    /// A constraint, a goal or a config has no value under this placement.
+    Undefined(Fault),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +89,9 @@ impl Violation {
             Self::Closed { machine, .. } | Self::Only { machine, .. } | Self::Overload { machine, .. } => {
                 Some(model.pool_of(machine).span)
             }
+            Self::Choice { open, .. } => Some(model.config.opens[open].origin.span),
+            Self::Constraint { constraint, .. } => Some(model.constraints[constraint].origin.span),
+            Self::Undefined(ref fault) => fault.span(),
             Self::Rule { rule, .. } => Some(model.rules[rule].origin.span),
         }
     }

@@ -28,6 +28,7 @@ pub fn lowest(problem: &Problem, goal: usize, frame: &Frame, cover: &Cover, budg
             -roles.iter().map(|role| roles::most_replicas(problem, frame, role)).sum::<i64>()
         }
         Measure::Replicas(roles) => roles.iter().map(|role| i64::from(model.roles[role].replicas.min)).sum(),
+        Measure::Changes | Measure::Expression(_) => return None,
         _ if maximize => return None,
         Measure::Moves => moves::fewest(problem, frame, cover, budget),
         Measure::Penalty => roles::least_penalty(problem),

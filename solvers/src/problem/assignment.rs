@@ -70,6 +70,6 @@ impl Problem<'_> {
                 machines[kind.role][member.index as usize] = machine;
             }
         }
-        Placement { machines }
+        Placement { machines, ..Placement::default() }
     }
 }

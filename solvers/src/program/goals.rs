@@ -20,6 +20,7 @@ impl Encoding<'_> {
             Measure::Cost => self.sites.iter().map(|site| site.used.clone() * problem.classes[site.class].cost).sum(),
             Measure::MachineCount => self.sites.iter().map(|site| &site.used).sum(),
             Measure::Peak(resource) => self.peak(*resource),
+            Measure::Changes | Measure::Expression(_) => Sum::default(),
             Measure::Replicas(roles) => {
                 roles.iter().flat_map(|role| problem.kinds_of(role)).map(|kind| self.placed(kind)).sum()
             }

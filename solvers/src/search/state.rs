@@ -207,6 +207,7 @@ impl<'p> State<'p> {
                 self.fleet.cost - self.idle.iter().map(|&machine| problem.class(machine).cost).sum::<i64>()
             }
             Measure::MachineCount => (self.fleet.open.len() - self.idle.len()) as i64,
+            Measure::Changes | Measure::Expression(_) => 0,
             Measure::Replicas(roles) => roles.iter().map(|role| i64::from(self.placed[role])).sum(),
             Measure::Peak(only) => self.peaks.highest(*only, |machine, resource| {
                 let (class, room) = (problem.class(machine), self.frame.room(problem.class_of[machine])[resource]);
