@@ -75,7 +75,10 @@ impl Observer for Unobserved {}
 pub enum Outcome {
     Solved(Solution),
     /// Proven: no valid placement exists.
-    Infeasible,
+    Infeasible {
+        /// Roles that cannot be placed even without the others; empty if the proof took them all.
+        among: Vec<RoleId>,
+    },
     /// Valid placements exist, such as this one, and the observer accepted none that was found. That is no proof
     /// that none can be reached.
     Rejected(Placement),

@@ -6,7 +6,7 @@ mod fleet;
 mod moves;
 mod roles;
 
-use plan_models::{Measure, ResourceId};
+use plan_models::{Measure, ResourceId, RoleId};
 
 pub use cover::{Cover, Demand};
 pub use fleet::cheapest_fleet;
@@ -14,9 +14,11 @@ pub use fleet::cheapest_fleet;
 use crate::exact::Budget;
 use crate::problem::{Frame, Problem};
 
-/// Whether counting shows that no placement exists.
-pub fn is_impossible(problem: &Problem, frame: &Frame, cover: &Cover) -> bool {
-    roles::some_role_cannot_fit(problem, frame) || !cover.can_be_met()
+/// Some if counting shows that no placement exists, with the role to blame if it is a single one.
+pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<Vec<RoleId>> {
+    let in_general =
+        || !cover.can_be_met() || moves::anchors_overflow(problem, frame) || roles::some_rule_must_break(problem);
+    roles::one_that_cannot_fit(problem, frame).map(|role| vec![role]).or_else(|| in_general().then(Vec::new))
 }
 
 /// A bound on the score of `goal` within `frame`. With a `budget`, it takes longer and may be higher.

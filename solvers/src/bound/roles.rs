@@ -5,11 +5,16 @@ use rustc_hash::FxHashMap;
 
 use crate::problem::{Form, Frame, Problem, Shape, fitting};
 
-pub fn some_role_cannot_fit(problem: &Problem, frame: &Frame) -> bool {
-    let too_many = |role| (most_replicas_up_to(problem, frame, role, needed(problem, role))) < needed(problem, role);
-    super::moves::anchors_overflow(problem, frame)
-        || problem.forms.iter().any(|form| form.weight.is_none() && least_violations(problem, form) > 0)
-        || problem.model.roles.ids().any(too_many)
+pub fn one_that_cannot_fit(problem: &Problem, frame: &Frame) -> Option<RoleId> {
+    problem
+        .model
+        .roles
+        .ids()
+        .find(|&role| most_replicas_up_to(problem, frame, role, needed(problem, role)) < needed(problem, role))
+}
+
+pub fn some_rule_must_break(problem: &Problem) -> bool {
+    problem.forms.iter().any(|form| form.weight.is_none() && least_violations(problem, form) > 0)
 }
 
 /// The most replicas of `role` that fit beside what the other roles need.

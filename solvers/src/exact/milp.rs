@@ -31,9 +31,13 @@ pub fn minimise(program: &Program, objective: &Sum, budget: &Budget, report: &mu
     if !suits(program) {
         model.set_option("mip_feasibility_tolerance", 1e-9);
     }
-    let work_per_poll = 100_000 + 30 * program.term_count() as u64;
-    let mut watch =
-        Watch { program, objective, budget, report, work: 0, work_per_poll, solved: false, bound: i64::MIN };
+    model.set_option("mip_heuristic_run_feasibility_jump", !budget.assisted);
+    // These solve whole programs of their own, during which no work is counted and no interrupt is heard.
+    for heuristic in ["mip_heuristic_run_rins", "mip_heuristic_run_rens", "mip_heuristic_run_root_reduced_cost"] {
+        model.set_option(heuristic, !budget.assisted && budget.clock.is_timed());
+    }
+    let size = program.term_count() as u64;
+    let mut watch = Watch { program, objective, budget, report, polls: 0, size, solved: false, bound: i64::MIN };
     // SAFETY: `watch` outlives the solve, and HiGHS calls back on this thread only.
     unsafe {
         highs_sys::Highs_setCallback(model.as_mut_ptr(), Some(on_event), (&raw mut watch).cast());
@@ -120,8 +124,9 @@ struct Watch<'w> {
     objective: &'w Sum,
     budget: &'w Budget,
     report: &'w mut dyn FnMut(Finding),
-    work: u64,
-    work_per_poll: u64,
+    polls: u64,
+    /// The terms of the program.
+    size: u64,
     solved: bool,
     bound: i64,
 }
@@ -142,9 +147,10 @@ impl Watch<'_> {
         }
     }
 
-    fn must_stop(&mut self) -> bool {
-        self.work += self.work_per_poll;
-        self.work > self.budget.work || (self.solved && self.budget.first) || self.budget.clock.has_ended()
+    fn must_stop(&mut self, iterations: u64) -> bool {
+        self.polls += 1;
+        let work = self.polls * (30_000 + 100 * self.size) + iterations * (5_000 + 10 * self.size);
+        work > self.budget.work || (self.solved && self.budget.first) || self.budget.clock.has_ended()
     }
 }
 
@@ -163,7 +169,7 @@ unsafe extern "C" fn on_event(
             watch.offer(std::slice::from_raw_parts(state.mip_solution, state.mip_solution_size as usize));
         } else {
             watch.raise(state.mip_dual_bound);
-            (*reply).user_interrupt = watch.must_stop().into();
+            (*reply).user_interrupt = watch.must_stop(state.mip_total_lp_iterations.max(0) as u64).into();
         }
     }
 }

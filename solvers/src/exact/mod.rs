@@ -15,6 +15,8 @@ pub struct Budget {
     pub seed: u64,
     /// Stop at the first solution.
     pub first: bool,
+    /// Solutions come from elsewhere, so the engine had better spend its work on the bound.
+    pub assisted: bool,
 }
 
 /// What an engine learns, in the order that it does.

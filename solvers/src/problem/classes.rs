@@ -17,6 +17,13 @@ pub struct Class {
     pub endless: bool,
 }
 
+impl Class {
+    /// Whether one replica with these needs fits on an empty machine.
+    pub fn can_hold(&self, needs: &[i64]) -> bool {
+        needs.iter().zip(&self.overhead).zip(&self.usable).all(|((need, overhead), usable)| need + overhead <= *usable)
+    }
+}
+
 pub struct ClassSet {
     members: FixedBitSet,
     pub classes: Vec<ClassId>,
@@ -25,10 +32,13 @@ pub struct ClassSet {
 
 impl ClassSet {
     pub fn of(machines: &FixedBitSet, all: &Table<ClassId, Class>) -> Self {
-        let classes: Vec<_> = all.ids().filter(|&class| machines.contains(all[class].machines[0].index())).collect();
+        Self::new(all.ids().filter(|&class| machines.contains(all[class].machines[0].index())).collect(), all)
+    }
+
+    pub fn new(classes: Vec<ClassId>, all: &Table<ClassId, Class>) -> Self {
         let mut members = FixedBitSet::with_capacity(all.len());
         members.extend(classes.iter().map(|class| class.index()));
-        Self { members, classes, machine_count: machines.count_ones(..) }
+        Self { members, machine_count: classes.iter().map(|&class| all[class].machines.len()).sum(), classes }
     }
 
     pub fn contains(&self, class: ClassId) -> bool {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use plan_models::{MachineId, MoveMethod, RoleId};
+use plan_models::{MachineId, MoveMethod, Role, RoleId, Table};
+use rustc_hash::FxHashMap;
 
 use super::eligibility::Eligibility;
-use super::{KindId, Problem, ReplicaId, SetId};
+use super::{ClassSet, KindId, Problem, ReplicaId, SetId, fitting};
 
 /// Either all of a kind's replicas run now, or none does. Its moves are thus the replicas on each machine beyond
 /// those that run there now.
@@ -42,10 +43,12 @@ struct Traits {
 
 impl Problem<'_> {
     pub(super) fn add_kinds(&mut self, eligibility: &Eligibility) {
+        let large_enough = self.large_enough(eligibility);
         for (id, role) in self.model.roles.entries() {
             let home = |index: u32| role.current.get(index as usize).copied().flatten();
-            let mut replicas: Vec<_> =
-                (0..role.replicas.max).map(|index| (self.traits(eligibility, id, index, home(index)), index)).collect();
+            let mut replicas: Vec<_> = (0..role.replicas.max)
+                .map(|index| (self.traits(eligibility, (id, large_enough[id]), index, home(index)), index))
+                .collect();
             replicas.sort_unstable();
             let first_of_role = self.replicas.len();
             for alike in replicas.chunk_by(|a, b| a.0 == b.0) {
@@ -64,12 +67,45 @@ impl Problem<'_> {
         }
     }
 
-    fn traits(&self, eligibility: &Eligibility, id: RoleId, index: u32, home: Option<MachineId>) -> Traits {
+    /// For each role, the classes that are open to it and can hold one of its replicas.
+    fn large_enough(&mut self, eligibility: &Eligibility) -> Table<RoleId, SetId> {
+        let smallest = |resource: usize| {
+            self.classes.iter().map(|class| class.usable[resource] - class.overhead[resource]).min().unwrap_or(0)
+        };
+        let smallest: Vec<i64> = (0..self.resources).map(smallest).collect();
+        let (mut by_needs, mut by_classes) = (FxHashMap::default(), FxHashMap::default());
+        let narrowed = |(role, &open): (&Role, &SetId)| {
+            if fitting(&role.needs, &smallest) > 0 {
+                return open;
+            }
+            *by_needs.entry((open, role.needs.clone())).or_insert_with(|| {
+                let mut classes = self.sets[open].classes.clone();
+                classes.retain(|&class| self.classes[class].can_hold(&role.needs));
+                if classes.len() == self.sets[open].classes.len() {
+                    return open;
+                }
+                *by_classes
+                    .entry(classes)
+                    .or_insert_with_key(|classes| self.sets.add(ClassSet::new(classes.clone(), &self.classes)))
+            })
+        };
+        self.model.roles.iter().zip(eligibility.open_to.iter()).map(narrowed).collect()
+    }
+
+    fn traits(
+        &self,
+        eligibility: &Eligibility,
+        (id, open): (RoleId, SetId),
+        index: u32,
+        home: Option<MachineId>,
+    ) -> Traits {
         let role = &self.model.roles[id];
         let pinned = home.is_some() && role.move_method == MoveMethod::Never;
-        let set = if pinned { eligibility.nowhere } else { eligibility.open_to[id] };
+        let set = if pinned { eligibility.nowhere } else { open };
         let holds = |set: SetId, machine: MachineId| self.sets[set].contains(self.class_of[machine]);
-        let keeps = home.filter(|&home| holds(eligibility.tolerated_on[id], home) && !holds(set, home));
+        let keeps = home
+            .filter(|&home| holds(eligibility.tolerated_on[id], home) && !holds(set, home))
+            .filter(|&home| self.class(home).can_hold(&role.needs));
         let optional = index >= role.replicas.min;
         let rank = if optional { index.min(role.current.len() as u32) } else { 0 };
         Traits { optional, rank, running: home.is_some(), set, keeps }

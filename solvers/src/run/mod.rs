@@ -1,6 +1,7 @@
 //! Runs the engines on one goal after another, and decides when to stop.
 
 mod job;
+mod narrow;
 mod proof;
 mod record;
 mod team;
@@ -15,7 +16,7 @@ use crate::clock::{Clock, MILLISECOND};
 use crate::exact::Budget;
 use crate::problem::{Frame, Problem};
 use crate::search::{Aim, Search, knob};
-use crate::{Effort, Engine, Observer, Options, Outcome};
+use crate::{Effort, Engine, Observer, Options, Outcome, Unobserved};
 
 /// Counted effort always has this many searches, so that its result does not depend on the number of cores.
 const REPEATABLE_SEARCHES: usize = 2;
@@ -63,8 +64,8 @@ struct Run<'r> {
 impl<'r> Run<'r> {
     fn solve(&mut self) {
         let aim = self.aim(0);
-        self.record.impossible = bound::is_impossible(self.problem, &aim.frame, &aim.cover);
-        if self.record.impossible {
+        self.record.impossible = bound::impossibility(self.problem, &aim.frame, &aim.cover);
+        if self.record.impossible.is_some() {
             return;
         }
         match self.options.engine {
@@ -105,7 +106,7 @@ impl<'r> Run<'r> {
     }
 
     fn budget(&self, work: u64, clock: &Clock) -> Budget {
-        Budget { work, clock: clock.clone(), seed: self.options.seed, first: false }
+        Budget { work, clock: clock.clone(), seed: self.options.seed, ..Budget::default() }
     }
 
     fn solve_exactly(&mut self) {
@@ -129,7 +130,7 @@ impl<'r> Run<'r> {
     fn find_first(&mut self, aim: &Aim) {
         let mut stuck = Vec::new();
         self.begin(aim, &stuck);
-        let mut work = self.patience / 16;
+        let mut work = self.patience / 32;
         for turn in 0.. {
             let mut done = 0;
             while done < work && self.record.rejections < MOST_REJECTIONS {
@@ -145,9 +146,13 @@ impl<'r> Run<'r> {
                 if self.record.best().is_some() || self.clock.has_ended() {
                     return;
                 }
+                // A violation that cannot be mended wanders, and the early ones are mostly innocent.
+                if done <= work / 2 {
+                    self.record.suspects.clear();
+                }
+                self.record.suspects.extend(self.team.suspects());
             }
-            self.record.suspects = self.team.suspects();
-            if self.options.engine == Engine::Auto {
+            if self.options.engine == Engine::Auto && !self.refute_suspects(work) {
                 let engine = if turn % 2 == 0 { Engine::Auto } else { Engine::Sat };
                 let size = if turn < 2 { SMALL_PROGRAM } else { LAST_RESORT_PROGRAM };
                 let budget = Budget { first: true, ..self.budget(work.max(100 * MILLISECOND), &self.clock) };
@@ -155,15 +160,33 @@ impl<'r> Run<'r> {
                     .into_iter()
                     .for_each(|proof| proof.finish(&mut self.record));
             }
-            let spent = (turn == 4 && !self.clock.is_timed()) || self.record.rejections >= MOST_REJECTIONS;
-            if self.record.best().is_some() || self.record.impossible || spent {
+            let spent = (turn == 3 && !self.clock.is_timed()) || self.record.rejections >= MOST_REJECTIONS;
+            if self.record.best().is_some() || self.record.impossible.is_some() || spent {
                 return;
             }
             if !std::mem::take(&mut stuck).is_empty() {
                 self.begin(aim, &stuck);
             }
-            work = work.saturating_mul(4);
+            work = work.saturating_mul(5);
         }
+    }
+
+    /// True if the roles that the search is stuck on cannot be placed even alone.
+    fn refute_suspects(&mut self, work: u64) -> bool {
+        let Some((among, model)) = narrow::narrow(self.problem.model, &self.record.suspects) else { return false };
+        let problem = Problem::lower(&model);
+        let mut unobserved = Unobserved;
+        let mut record = Record::new(&problem, &mut unobserved);
+        let frame = Frame::after(&problem, &[]);
+        record.impossible = bound::impossibility(&problem, &frame, &Cover::new(&problem, &frame));
+        if record.impossible.is_none() {
+            let budget = Budget { first: true, ..self.budget(work.max(100 * MILLISECOND), &self.clock) };
+            Proof::start(&problem, &record, 0, (Engine::Auto, LAST_RESORT_PROGRAM), budget)
+                .into_iter()
+                .for_each(|proof| proof.finish(&mut record));
+        }
+        self.record.impossible = record.impossible.map(|fewer| if fewer.is_empty() { among } else { fewer });
+        self.record.impossible.is_some()
     }
 
     fn begin(&mut self, aim: &Aim, stuck: &[plan_models::RoleId]) {
@@ -198,7 +221,7 @@ impl<'r> Run<'r> {
         }
         let mut proof = None;
         if self.options.engine == Engine::Auto {
-            self.bound(&mut aim, Some(&self.budget(self.patience / 8, &clock.part(0.2))));
+            self.bound(&mut aim, Some(&Budget { assisted: true, ..self.budget(self.patience / 8, &clock.part(0.2)) }));
             if !self.record.is_proven(goal) {
                 let budget = self.budget((2 * self.patience).max((self.factor * 3e8) as u64), &clock);
                 proof = Proof::start(self.problem, &self.record, goal, (Engine::Auto, SMALL_PROGRAM), budget);

@@ -33,8 +33,9 @@ impl<'p> Proof<'p> {
         record: &Record,
         goal: usize,
         (engine, most_counts): (Engine, usize),
-        budget: Budget,
+        mut budget: Budget,
     ) -> Option<Self> {
+        budget.assisted = engine == Engine::Auto && record.best().is_some();
         let earlier = record.before(goal);
         let encoding = Encoding::new(problem, &earlier, most_counts)?;
         let engine = match engine {
@@ -100,7 +101,7 @@ impl<'p> Proof<'p> {
             }
             // A bound holds for all valid placements, so also for those that are excluded or beyond the stock.
             Finding::Bound(_) if self.exclusions > 0 || !self.problem.has_all_machines() => {}
-            Finding::Bound(i64::MAX) if self.cutoff == i64::MAX => record.impossible = true,
+            Finding::Bound(i64::MAX) if self.cutoff == i64::MAX => record.impossible = Some(Vec::new()),
             Finding::Bound(bound) => record.raise(&self.earlier, bound.min(self.cutoff)),
         }
     }

@@ -1,5 +1,7 @@
 //! The one owner of a run's best assignment and bounds.
 
+use std::collections::BTreeSet;
+
 use plan_models::{Placement, RoleId};
 
 use crate::problem::{Problem, Score};
@@ -17,14 +19,15 @@ pub struct Record<'r> {
     pub rejections: u32,
     /// For each goal: the most that the goals before it were, and its bound then.
     bounds: Vec<Vec<(Score, i64)>>,
-    pub impossible: bool,
-    pub suspects: Vec<RoleId>,
+    /// Proven, with the roles that the proof was narrowed to.
+    pub impossible: Option<Vec<RoleId>>,
+    pub suspects: BTreeSet<RoleId>,
 }
 
 impl<'r> Record<'r> {
     pub fn new(problem: &'r Problem<'r>, observer: &'r mut dyn Observer) -> Self {
         let bounds = vec![Vec::new(); problem.model.goals.len()];
-        let suspects = Vec::new();
+        let suspects = BTreeSet::new();
         Self {
             problem,
             observer,
@@ -33,7 +36,7 @@ impl<'r> Record<'r> {
             rejected: None,
             rejections: 0,
             bounds,
-            impossible: false,
+            impossible: None,
             suspects,
         }
     }
@@ -106,8 +109,10 @@ impl<'r> Record<'r> {
         match (self.accepted.take(), self.rejected) {
             (Some((_, placement)), _) => Outcome::Solved(Solution { placement, bounds }),
             (None, Some(placement)) => Outcome::Rejected(placement),
-            (None, None) if self.impossible => Outcome::Infeasible,
-            (None, None) => Outcome::Unknown { suspects: self.suspects },
+            (None, None) => match self.impossible {
+                Some(among) => Outcome::Infeasible { among },
+                None => Outcome::Unknown { suspects: self.suspects.into_iter().collect() },
+            },
         }
     }
 }

@@ -194,8 +194,17 @@ impl<'p> Search<'p> {
     /// The roles in the violations that are left.
     pub fn suspects(&self) -> Vec<RoleId> {
         let problem = self.problem;
-        let crowded =
-            self.state.overloaded.iter().flat_map(|&machine| &self.state.hosted[machine]).chain(&self.waiting);
+        let crowding = |&machine: &MachineId| {
+            let adds_to_overflow = move |replica: &&ReplicaId| {
+                problem
+                    .needs(problem.kind(**replica))
+                    .iter()
+                    .zip(self.state.excess(machine))
+                    .any(|(&need, &excess)| need > 0 && excess > 0)
+            };
+            self.state.hosted[machine].iter().filter(adds_to_overflow)
+        };
+        let crowded = self.state.overloaded.iter().flat_map(crowding).chain(self.waiting.last());
         let forms = self.state.rules.broken.iter().map(|&(form, _)| &problem.forms[form]);
         let counted = forms
             .flat_map(|form| form.others.into_iter().chain([form.own]))

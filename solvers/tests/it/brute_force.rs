@@ -74,7 +74,7 @@ fn judge(case: &Case, engine: Engine) -> (bool, bool) {
             }
             (Some(&found) == scores.iter().min(), proven)
         }
-        Outcome::Infeasible => {
+        Outcome::Infeasible { .. } => {
             assert!(scores.is_empty(), "called infeasible:\n{text}");
             (true, true)
         }

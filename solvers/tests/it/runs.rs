@@ -108,3 +108,15 @@ fn placements_that_cannot_be_reached_are_not_called_infeasible() {
         assert!(matches!(outcome, Outcome::Rejected(_)), "{engine:?}: {outcome:?}");
     }
 }
+
+#[test]
+fn a_contradiction_in_a_large_fleet_is_narrowed_to_its_roles() {
+    let mut text = String::from(
+        "machines: {node: {count: 900, resources: {cpu: 64}}, special: {count: 9, resources: {cpu: 64}}}\nroles:
+  left: {replicas: 5, where: special, max_per: {machine: 1}, apart: {machine: right}}
+  right: {replicas: 5, where: special, max_per: {machine: 1}}\n",
+    );
+    (0..900).for_each(|role| text += &format!("  r{role}: {{replicas: 9, needs: {{cpu: {}}}}}\n", 1 + role % 7));
+    let outcome = solve(&Model::from_yaml(&text).unwrap(), &Options::default(), &mut Unobserved);
+    assert!(matches!(&outcome, Outcome::Infeasible { among } if among == &[RoleId(0), RoleId(1)]), "{outcome:?}");
+}
