@@ -1,0 +1,50 @@
+//! `plan export SPEC --as KIND`
+
+use anyhow::{Result, ensure};
+use plan::Verdict;
+use plan::render::{self, Detail, graph};
+
+use super::input::SpecArgs;
+use super::output::Destination;
+use super::solving::SolvingArgs;
+use super::{Exit, tell};
+
+/// Write the plan in another tool's format
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  plan export allocate.yaml --as dot | dot -Tsvg > steps.svg")]
+pub struct Args {
+    /// The format
+    #[arg(long = "as", value_enum)]
+    kind: Kind,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    spec: SpecArgs,
+    #[command(flatten)]
+    solving: SolvingArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// The steps and what each waits for, for Graphviz
+    Dot,
+    /// The same as a Mermaid flowchart
+    Mermaid,
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let (spec, model) = args.spec.load()?;
+    args.destination.protect(spec)?;
+    let overwrites_result = args.spec.variation.from.as_deref().is_some_and(|from| args.destination.is(from));
+    ensure!(!overwrites_result, "the output would overwrite the result that --from reads");
+    let verdict = args.solving.plan(model)?;
+    let Verdict::Planned(plan) = &verdict else {
+        tell(&render::verdict(model, &verdict, Detail::Brief));
+        return Ok(Exit::from(&verdict));
+    };
+    match args.kind {
+        Kind::Dot => args.destination.text(&graph::dot(model, &plan.deployment))?,
+        Kind::Mermaid => args.destination.text(&graph::mermaid(model, &plan.deployment))?,
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,113 @@
+//! The flags that say which spec to read, and the reading of files.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use plan::models::{Edit, Files, Input, MAX_FILE_BYTES, Model, Previous, Spec};
+
+/// A result is larger than its spec, since it names every replica twice or more.
+const MAX_RESULT_BYTES: usize = 2 << 30;
+
+#[derive(clap::Args)]
+pub struct SpecArgs {
+    /// The files of the spec; `-` is standard input
+    #[arg(value_name = "SPEC", required = true)]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub variation: Variation,
+}
+
+/// All that the command line may change in a spec.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Spec")]
+pub struct Variation {
+    /// Compose one more file
+    #[arg(long, value_name = "FILE")]
+    pub with: Vec<PathBuf>,
+    /// Take what runs now from an earlier JSON result, in place of `current`
+    #[arg(long, value_name = "RESULT")]
+    pub from: Option<PathBuf>,
+    /// Override one value, as in roles.web.replicas=12; null deletes it
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<Edit>,
+    /// Apply one of the spec's scenarios
+    #[arg(long, value_name = "NAME")]
+    pub scenario: Option<String>,
+    /// The goals, most important first, in place of the spec's
+    #[arg(long, value_name = "GOAL,...")]
+    pub minimize: Option<String>,
+    /// Empty these machines: a name, or label=value
+    #[arg(long, value_name = "MACHINES")]
+    pub drain: Vec<String>,
+    /// Take these machines as gone, with what ran on them
+    #[arg(long, value_name = "MACHINES")]
+    pub down: Vec<String>,
+    /// Put nothing new on these machines
+    #[arg(long, value_name = "MACHINES")]
+    pub cordon: Vec<String>,
+}
+
+impl SpecArgs {
+    pub fn load(&self) -> Result<(&'static Spec, &'static Model)> {
+        self.variation.load(&self.files)
+    }
+}
+
+impl Variation {
+    pub fn spec(&self, files: &[PathBuf]) -> Result<Spec> {
+        let files = [files, &self.with].concat();
+        let piped = files.iter().chain(&self.from).filter(|path| is_standard_stream(path));
+        ensure!(piped.count() <= 1, "standard input can be read only once, but `-` is given more often");
+        let closures = [("drain", &self.drain), ("down", &self.down), ("cordon", &self.cordon)];
+        let closed =
+            closures.into_iter().flat_map(|(key, all)| all.iter().map(move |machines| Edit::close(key, machines)));
+        let edits =
+            self.set.iter().cloned().chain(self.minimize.as_deref().map(Edit::minimize)).chain(closed).collect();
+        let previous = self.from.as_deref().map(read_result).transpose()?;
+        Ok(Spec::load(&Input { files, scenario: self.scenario.clone(), edits, previous }, &Disk)?)
+    }
+
+    /// The spec and its model are needed until the process ends, and freeing them would only delay that.
+    pub fn load(&self, files: &[PathBuf]) -> Result<(&'static Spec, &'static Model)> {
+        let spec = Box::leak(Box::new(self.spec(files)?));
+        let model = Box::leak(Box::new(spec.model()?));
+        Ok((spec, model))
+    }
+}
+
+fn read_result(path: &Path) -> Result<Previous> {
+    let read = || -> Result<Previous> {
+        let bytes = read_at_most(path, MAX_RESULT_BYTES)?;
+        ensure!(bytes.len() <= MAX_RESULT_BYTES, "it is larger than {} GiB", MAX_RESULT_BYTES >> 30);
+        Ok(plan::result::read_previous(&encoding_rs::UTF_8.decode(&bytes).0)?)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// Reads one byte more than `limit` if there is one, so that the caller can tell.
+pub fn read_at_most(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if is_standard_stream(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The file system, with `-` for standard input.
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        read_at_most(path, MAX_FILE_BYTES)
+    }
+
+    fn matching(&self, pattern: &str) -> io::Result<Vec<PathBuf>> {
+        glob::glob(pattern).map_err(io::Error::other)?.map(|path| path.map_err(io::Error::from)).collect()
+    }
+}

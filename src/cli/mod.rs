@@ -1,0 +1,91 @@
+//! The command line. Each command has a file of its own; `input`, `solving` and `output` are the flags they share.
+
+mod check;
+mod export;
+mod input;
+mod output;
+mod progress;
+mod solve;
+mod solving;
+
+use std::io::Write;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use clap::{Parser, Subcommand};
+use plan::models::Diagnostics;
+use plan::render::style::{BAD, paint};
+use plan::render::{self, Severity};
+use plan::{Unverified, Verdict};
+
+/// When the process began, which is what `--time-limit` counts from.
+static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+/// Finds where every replica should run, proves how good that is, and orders safe steps to get there.
+#[derive(Parser)]
+#[command(name = "plan", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(arg_required_else_help = true, after_help = solve::EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    solve: solve::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Export(export::Args),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// There is a plan, or the check passed.
+    Success = 0,
+    /// It is proven that there is none, or the check failed.
+    Failure = 1,
+    BadInput = 2,
+    /// The effort ran out first.
+    Unknown = 3,
+    /// The verifier turned an answer down.
+    Fault = 70,
+}
+
+impl From<&Verdict> for Exit {
+    fn from(verdict: &Verdict) -> Self {
+        match verdict {
+            Verdict::Planned(_) => Self::Success,
+            Verdict::Infeasible { .. } | Verdict::Unreachable { .. } => Self::Failure,
+            Verdict::Unknown { .. } => Self::Unknown,
+        }
+    }
+}
+
+pub fn run() -> Exit {
+    LazyLock::force(&STARTED);
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => solve::run(&cli.solve),
+        Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Export(args)) => export::run(&args),
+    };
+    outcome.unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &anyhow::Error) -> Exit {
+    let label = paint(BAD.bold(), "error:");
+    if let Some(Diagnostics { sources, list }) = error.downcast_ref() {
+        list.iter().for_each(|fault| tell(&(render::diagnostic(sources, fault, Severity::Error) + "\n")));
+    } else if error.is::<Unverified>() {
+        tell(&format!("{label} {error}\nThis is a fault in plan, not in the spec. Please report it with the spec.\n"));
+        return Exit::Fault;
+    } else {
+        tell(&format!("{label} {error:#}\n"));
+    }
+    Exit::BadInput
+}
+
+/// Writes to standard error. If that is closed, there is nobody to tell.
+fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,21 @@
+//! Plans a fleet: where every replica goes, how good that is, and the safe steps that lead there.
+//!
+//! ```
+//! let model = plan::models::Model::from_yaml(
+//!     "machines: {node: {count: 3, resources: {cpu: 4}}}\n\
+//!      roles: {web: {replicas: 3, needs: {cpu: 2}}}",
+//! )?;
+//! let plan::Verdict::Planned(plan) = plan::plan(&model, &Default::default())? else { panic!("no plan") };
+//! assert!(plan.is_optimal());
+//! assert_eq!(plan.deployment.steps.len(), 5); // prepare two machines, start three replicas
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod audit;
+mod flow;
+pub mod order;
+pub mod render;
+pub mod result;
+
+pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};
+pub use {plan_models as models, plan_solvers as solvers};

@@ -1,0 +1,137 @@
+//! From the fleet as it runs to a placement, by steps that are safe in every order that their `after` allows.
+//!
+//! First comes one safe sequence of transfers, which is quick to find and is all that a search needs to know. Only
+//! the sequence that is chosen in the end is turned into a precedence graph and waves.
+
+mod deadlock;
+mod deployment;
+mod detour;
+mod exhaustive;
+mod fleet;
+mod floors;
+mod frozen;
+mod graph;
+mod ledger;
+mod limits;
+mod sequence;
+mod stock;
+mod transfer;
+mod waves;
+
+use plan_models::{MachineId, Model, Placement, Replica, Supply, Table};
+
+pub use deployment::{Change, Deployment, Dip, Estimate};
+use exhaustive::{Actor, Found, Goal, MOST_ACTORS};
+use fleet::Fleet;
+pub use fleet::running;
+use graph::GraphBuilder;
+pub use stock::Cause;
+pub use transfer::{Phase, Transfer};
+
+/// The transfers that an exhaustive search may try: for one placement, and to settle whether any can be reached.
+const ROUTE_EFFORT: usize = 40_000;
+const PROOF_EFFORT: usize = 1_500_000;
+
+/// Orders the steps to any number of placements of one model.
+pub struct Orderer<'m> {
+    fleet: Fleet<'m>,
+}
+
+/// A safe sequence of transfers that ends in a placement.
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub placement: Placement,
+    sequence: Vec<Transfer>,
+}
+
+/// Whether any valid placement can be reached.
+#[derive(Clone, Debug)]
+pub enum Reach {
+    Reachable(Route),
+    /// Proven. These replicas block each other.
+    Unreachable(Vec<Replica>),
+    Undecided,
+}
+
+impl<'m> Orderer<'m> {
+    pub fn new(model: &'m Model) -> Self {
+        Self { fleet: Fleet::new(model) }
+    }
+
+    /// A way to a valid placement, or the replicas that got stuck. A failure proves nothing.
+    pub fn route(&mut self, placement: &Placement) -> Result<Route, Vec<Replica>> {
+        let sequence = self.greedy(placement, None).or_else(|stuck| {
+            self.greedy(placement, Some(&stuck)).ok().or_else(|| self.exhaustive(placement)).ok_or(stuck)
+        })?;
+        Ok(Route { placement: placement.clone(), sequence })
+    }
+
+    /// The steps of a route. A small one is first rid of any detour or stop that it can do without.
+    pub fn deployment(&mut self, route: &Route) -> Deployment {
+        let Route { placement, sequence } = route;
+        let roundabout = sequence.len() > self.fleet.set_out(placement).len();
+        let shorter = roundabout.then(|| self.exhaustive(placement)).flatten();
+        self.fleet.set_out(placement);
+        let model = self.fleet.model;
+        let mut builder = GraphBuilder::new(&mut self.fleet);
+        shorter.as_ref().unwrap_or(sequence).iter().for_each(|&transfer| builder.transfer(transfer));
+        let (graph, spans) = builder.finish(&used(model, placement));
+        Deployment::new(model, &graph, &spans)
+    }
+
+    /// Tries to settle whether any valid placement can be reached, given one whose route left replicas `stuck`.
+    /// Both arguments take the replicas, the machines and the open values as given, so nothing is proven where the
+    /// solver may choose those.
+    pub fn settle(&mut self, valid: &Placement, stuck: &[Replica]) -> Reach {
+        let model = self.fleet.model;
+        let all_given = model.roles.iter().all(|role| role.replicas.min == role.replicas.max)
+            && model.pools.iter().all(|pool| pool.supply == Supply::Listed)
+            && model.config.opens.is_empty();
+        let frozen = if all_given { frozen::blocked_for_ever(&mut self.fleet, valid) } else { Vec::new() };
+        if !frozen.is_empty() {
+            return Reach::Unreachable(frozen);
+        }
+        let Some(everyone) = self.everyone(valid) else { return Reach::Undecided };
+        self.fleet.set_out(valid);
+        let conclusive = all_given && !self.fleet.is_overcautious();
+        let mut placement = valid.clone();
+        let mut is_valid = |actors: &[Actor]| {
+            for Transfer { replica, from, .. } in actors.iter().map(|actor| actor.rest) {
+                from.into_iter().for_each(|machine| placement.machines[replica.role][replica.index as usize] = machine);
+            }
+            plan_models::verify(model, &placement).is_ok()
+        };
+        match exhaustive::search(&mut self.fleet, &everyone, Goal::Any(&mut is_valid), PROOF_EFFORT) {
+            Found::Sequence(sequence) => Reach::Reachable(Route { placement, sequence }),
+            Found::Nothing if conclusive => Reach::Unreachable(stuck.to_vec()),
+            Found::Nothing | Found::OutOfEffort => Reach::Undecided,
+        }
+    }
+
+    fn greedy(&mut self, placement: &Placement, urgent: Option<&[Replica]>) -> Result<Vec<Transfer>, Vec<Replica>> {
+        let jobs = self.fleet.set_out(placement);
+        sequence::sequence(&mut self.fleet, jobs, urgent.map(|urgent| urgent.iter().copied().collect()).as_ref())
+    }
+
+    /// In a small fleet even a replica that ends where it began may step aside.
+    fn exhaustive(&mut self, placement: &Placement) -> Option<Vec<Transfer>> {
+        let jobs = self.fleet.set_out(placement);
+        let actors = self.everyone(placement).or((jobs.len() <= MOST_ACTORS).then_some(jobs))?;
+        match exhaustive::search(&mut self.fleet, &actors, Goal::Target, ROUTE_EFFORT) {
+            Found::Sequence(sequence) => Some(sequence),
+            Found::Nothing | Found::OutOfEffort => None,
+        }
+    }
+
+    /// The way of every replica, if they are few enough for an exhaustive search.
+    fn everyone(&self, placement: &Placement) -> Option<Vec<Transfer>> {
+        let all: Vec<_> = Transfer::direct(self.fleet.model, placement).take(MOST_ACTORS + 1).collect();
+        (all.len() <= MOST_ACTORS).then_some(all)
+    }
+}
+
+fn used(model: &Model, placement: &Placement) -> Table<MachineId, bool> {
+    let mut used: Table<MachineId, bool> = vec![false; model.machines.len()].into();
+    placement.machines.iter().flatten().for_each(|&machine| used[machine] = true);
+    used
+}

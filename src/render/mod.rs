@@ -1,0 +1,32 @@
+//! Text for people. It carries colour codes, which whoever prints it strips where they are not wanted.
+
+mod diagnostics;
+pub mod graph;
+mod machines;
+mod reasons;
+pub mod style;
+mod summary;
+pub mod table;
+pub mod violations;
+mod waves;
+pub mod words;
+
+pub use diagnostics::{Severity, diagnostic};
+pub use summary::{gap, steps, verdict};
+
+/// How much of a large plan is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// Folded to a screen or two.
+    #[default]
+    Brief,
+    /// Every machine and every step.
+    Full,
+}
+
+impl Detail {
+    /// `brief` rows or items, or any number.
+    pub fn limit(self, brief: usize) -> usize {
+        if self == Self::Full { usize::MAX } else { brief }
+    }
+}

@@ -1,0 +1,124 @@
+//! The part of a result that `--from` reads back: the fleet as the plan leaves it.
+
+use indexmap::IndexMap;
+use plan_models::{
+    Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole, parse_quantity, show_number,
+};
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use super::FORMAT;
+
+type Map<V> = IndexMap<String, V, FxBuildHasher>;
+
+/// Quantities are text, because many programs that read JSON would round a number.
+#[derive(Serialize)]
+pub(super) struct Record {
+    roles: Map<RoleRecord>,
+    machines: Map<MachineRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RoleRecord {
+    needs: Map<String>,
+    r#move: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    after: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    config_fingerprint: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct MachineRecord {
+    usable: Map<String>,
+    labels: Map<String>,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: u32,
+    status: String,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    placement: Option<Map<Vec<Option<String>>>>,
+    #[serde(default)]
+    roles: Map<RoleRecord>,
+    #[serde(default)]
+    machines: Map<MachineRecord>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is not a result of `plan --format json`: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("it has format {0}, and this version of plan reads format {FORMAT}")]
+    Format(u32),
+    #[error("it holds no placement: its status is `{0}`")]
+    NoPlacement(String),
+    #[error("`{0}` is missing or not valid")]
+    Entry(String),
+}
+
+impl Record {
+    pub fn new(model: &Model, placement: &Placement) -> Self {
+        let Previous { roles, machines, .. } = Previous::of(model, placement);
+        let texts =
+            |amounts: Vec<(String, Number)>| amounts.into_iter().map(|(name, n)| (name, show_number(n))).collect();
+        let roles = roles.into_iter().map(|role| {
+            let method = MoveMethod::NAMES.iter().find(|(_, method)| *method == role.move_method);
+            let record = RoleRecord {
+                needs: texts(role.needs),
+                r#move: method.expect("every method has a name").0.into(),
+                after: role.after,
+                config_fingerprint: (role.config_fingerprint != 0).then(|| format!("{:016x}", role.config_fingerprint)),
+            };
+            (role.name, record)
+        });
+        let machines = machines.into_iter().map(|PreviousMachine { name, usable, labels }| {
+            (name, MachineRecord { usable: texts(usable), labels: labels.into_iter().collect() })
+        });
+        Self { roles: roles.collect(), machines: machines.collect() }
+    }
+}
+
+/// Reads the fleet that an earlier result leaves.
+pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
+    let Version { format, status } = serde_json::from_str(json)?;
+    if format != FORMAT {
+        return Err(ReadError::Format(format));
+    }
+    let Stored { placement, mut roles, machines } = serde_json::from_str(json)?;
+    let roles = placement.ok_or(ReadError::NoPlacement(status))?.into_iter().map(|(name, machines)| {
+        let fault = ReadError::Entry(format!("roles.{name}"));
+        roles.swap_remove(&name).and_then(|record| record.read(name, machines)).ok_or(fault)
+    });
+    let machines = machines.into_iter().map(|(name, MachineRecord { usable, labels })| {
+        let usable = quantities(usable).ok_or_else(|| ReadError::Entry(format!("machines.{name}")))?;
+        Ok(PreviousMachine { name, usable, labels: labels.into_iter().collect() })
+    });
+    Ok(Previous {
+        roles: roles.collect::<Result<_, _>>()?,
+        machines: machines.collect::<Result<_, ReadError>>()?,
+        ..Previous::default()
+    })
+}
+
+impl RoleRecord {
+    fn read(self, name: String, machines: Vec<Option<String>>) -> Option<PreviousRole> {
+        Some(PreviousRole {
+            name,
+            machines,
+            needs: quantities(self.needs)?,
+            config_fingerprint: u64::from_str_radix(self.config_fingerprint.as_deref().unwrap_or("0"), 16).ok()?,
+            move_method: MoveMethod::NAMES.iter().find(|(name, _)| *name == self.r#move)?.1,
+            after: self.after,
+        })
+    }
+}
+
+fn quantities(texts: Map<String>) -> Option<Vec<(String, Number)>> {
+    let read = |text: &str| parse_quantity(text).ok().filter(|quantity| *quantity >= Number::ZERO);
+    texts.into_iter().map(|(name, text)| Some((name, read(&text)?))).collect()
+}
