@@ -16,6 +16,7 @@ mod flow;
 pub mod order;
 pub mod render;
 pub mod result;
+pub mod roll;
 
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};
 pub use {plan_models as models, plan_solvers as solvers};

@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use plan::models::{Edit, Files, Input, MAX_FILE_BYTES, Model, Previous, Spec};
+use plan::models::{
+    Diagnostic, Diagnostics, Edit, Files, Input, MAX_FILE_BYTES, Model, Previous, Scope, Sources, Spec,
+};
 
 /// A result is larger than its spec, since it names every replica twice or more.
 const MAX_RESULT_BYTES: usize = 2 << 30;
@@ -75,6 +77,16 @@ impl Variation {
         let model = Box::leak(Box::new(spec.model()?));
         Ok((spec, model))
     }
+}
+
+/// The scope that a flag names: `machine`, or a label.
+pub fn scope(model: &Model, name: &str) -> Result<Scope, Diagnostics> {
+    let labels = model.labels.entries().map(|(id, label)| (label.name.as_str(), Scope::Label(id)));
+    let scopes = labels.chain([("machine", Scope::Machine)]);
+    scopes.clone().find_map(|(known, scope)| (known == name).then_some(scope)).ok_or_else(|| {
+        let fault = Diagnostic::unplaced(format!("no machine has the label `{name}`"));
+        Diagnostics { sources: Sources::default(), list: vec![fault.suggest(name, scopes.map(|(known, _)| known))] }
+    })
 }
 
 fn read_result(path: &Path) -> Result<Previous> {

@@ -5,6 +5,7 @@ mod export;
 mod input;
 mod output;
 mod progress;
+mod roll;
 mod solve;
 mod solving;
 
@@ -35,6 +36,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Roll(roll::Args),
     Export(export::Args),
 }
 
@@ -67,6 +69,7 @@ pub fn run() -> Exit {
     let outcome = match cli.command {
         None => solve::run(&cli.solve),
         Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Roll(args)) => roll::run(&args),
         Some(Command::Export(args)) => export::run(&args),
     };
     outcome.unwrap_or_else(|error| report(&error))

@@ -87,7 +87,6 @@ impl<'f, 'm> GraphBuilder<'f, 'm> {
     }
 
     /// Takes empty machines out together: none before all are empty, and none is used before all are back.
-    #[expect(dead_code)]
     pub fn maintain(&mut self, machines: &[MachineId]) {
         let (mut emptied, mut outage) = (Barrier::default(), Barrier::default());
         machines

@@ -11,20 +11,24 @@ mod fleet;
 mod floors;
 mod frozen;
 mod graph;
+mod habitat;
 mod ledger;
 mod limits;
+mod rounds;
 mod sequence;
 mod stock;
 mod transfer;
 mod waves;
 
-use plan_models::{MachineId, Model, Placement, Replica, Supply, Table};
+use plan_models::{MachineId, Model, Placement, Replica, Scope, Supply, Table};
 
 pub use deployment::{Change, Deployment, Dip, Estimate};
 use exhaustive::{Actor, Found, Goal, MOST_ACTORS};
 use fleet::Fleet;
 pub use fleet::running;
 use graph::GraphBuilder;
+pub use rounds::Impasse;
+use rounds::Roller;
 pub use stock::Cause;
 pub use transfer::{Phase, Transfer};
 
@@ -108,6 +112,37 @@ impl<'m> Orderer<'m> {
         }
     }
 
+    /// Steps that empty each of `domains` for maintenance, from the valid placement `start` that runs now: where
+    /// they leave the replicas, the steps, and the number of rounds. Replicas stay where they went if that works out.
+    pub fn roll(
+        &mut self,
+        start: &Placement,
+        scope: Scope,
+        domains: &[Vec<MachineId>],
+    ) -> Result<(Placement, Deployment, usize), Impasse> {
+        let model = self.fleet.model;
+        let mut attempt = |settles| {
+            let mut end = start.clone();
+            self.fleet.set_out(start);
+            let rounds = Roller::new(&mut self.fleet, scope, domains, settles).run(&mut end)?;
+            match plan_models::verify(model, &end) {
+                Ok(_) => Ok((end, rounds)),
+                Err(_) => Err(Impasse::first_to_settle(&rounds, domains)),
+            }
+        };
+        let (end, rounds) = attempt(true).or_else(|_| attempt(false))?;
+        self.fleet.set_out(start);
+        let kept = kept_after_roll(&self.fleet.in_use, used(model, &end));
+        let mut builder = GraphBuilder::new(&mut self.fleet);
+        for round in &rounds {
+            round.departures.iter().for_each(|&transfer| builder.transfer(transfer));
+            round.domains.iter().for_each(|&domain| builder.maintain(&domains[domain]));
+            round.returns.iter().for_each(|&transfer| builder.transfer(transfer));
+        }
+        let (graph, spans) = builder.finish(&kept);
+        Ok((end, Deployment::new(model, &graph, &spans), rounds.len()))
+    }
+
     fn greedy(&mut self, placement: &Placement, urgent: Option<&[Replica]>) -> Result<Vec<Transfer>, Vec<Replica>> {
         let jobs = self.fleet.set_out(placement);
         sequence::sequence(&mut self.fleet, jobs, urgent.map(|urgent| urgent.iter().copied().collect()).as_ref())
@@ -128,6 +163,14 @@ impl<'m> Orderer<'m> {
         let all: Vec<_> = Transfer::direct(self.fleet.model, placement).take(MOST_ACTORS + 1).collect();
         (all.len() <= MOST_ACTORS).then_some(all)
     }
+}
+
+/// Maintenance does not shrink a fleet: a machine that ends up empty is released only if a spare took its place.
+fn kept_after_roll(before: &Table<MachineId, bool>, mut after: Table<MachineId, bool>) -> Table<MachineId, bool> {
+    let spares = before.iter().zip(after.iter()).filter(|&(before, after)| *after && !before).count();
+    let emptied = before.iter().zip(after.iter_mut()).filter(|(before, after)| **before && !**after);
+    emptied.skip(spares).for_each(|(_, kept)| *kept = true);
+    after
 }
 
 fn used(model: &Model, placement: &Placement) -> Table<MachineId, bool> {

@@ -4,6 +4,7 @@ mod diagnostics;
 pub mod graph;
 mod machines;
 mod reasons;
+mod roll;
 pub mod style;
 mod summary;
 pub mod table;
@@ -12,7 +13,8 @@ mod waves;
 pub mod words;
 
 pub use diagnostics::{Severity, diagnostic};
-pub use summary::{gap, steps, verdict};
+pub use roll::roll;
+pub use summary::{gap, verdict};
 
 /// How much of a large plan is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

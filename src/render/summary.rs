@@ -45,7 +45,7 @@ pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
 }
 
 /// A plan whose steps matter and whose placement does not, under a headline of the caller's.
-pub fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
+pub(super) fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
     join([
         format!("{headline}\n{}{}", changes(model, plan), downtime(model, plan, detail)),
         waves::list(model, plan, detail),

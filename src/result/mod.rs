@@ -2,6 +2,7 @@
 
 mod fleet;
 mod layout;
+mod roll;
 mod values;
 
 use plan_models::{Model, Replica, Spec, Step};
@@ -10,6 +11,7 @@ use serde::Serialize;
 use crate::{Plan, Verdict};
 pub use fleet::{ReadError, read_previous};
 pub use layout::write;
+pub use roll::roll_document;
 pub use values::{Exact, MapOf, SeqOf};
 
 pub const FORMAT: u32 = 1;
