@@ -2,6 +2,7 @@
 //!
 //! Each stage reports its faults and carries on with a stand-in, so that one run finds them all.
 
+mod actions;
 mod after;
 mod amounts;
 mod config;
@@ -11,6 +12,7 @@ mod domains;
 mod earlier;
 mod fleet;
 mod goals;
+pub(crate) mod operators;
 mod pools;
 mod roles;
 mod rules;
@@ -21,7 +23,7 @@ mod stock;
 mod values;
 
 use crate::diagnostic::Report;
-use crate::{Deploy, Model, Node, Previous, Sources};
+use crate::{Model, Node, Previous, Sources};
 
 use amounts::Resources;
 use values::section;
@@ -72,13 +74,7 @@ pub(crate) fn model(tree: &Node, previous: Option<&Previous>, sources: &Sources,
     earlier::recall(&mut model, previous);
     model.goals = goals::read(&model, tree, previous.is_some(), sources, report);
     constraints::read(&mut model, tree, &holders, sources, report);
-    model.deploy = deploy(tree, report);
+    model.deploy = actions::deploy(tree, &roles, report);
+    model.operators = operators::read(tree, &pools, &roles, report).into();
     Some(model)
-}
-
-fn deploy(tree: &Node, report: &mut Report) -> Deploy {
-    let Some(node) = tree.get("deploy") else { return Deploy::default() };
-    report.keys(node, "key", &[&["max_parallel", "max_per_machine", "actions"]]);
-    let mut cap = |key| node.get(key).and_then(|value| report.whole(value, 1..=u32::MAX));
-    Deploy { max_parallel: cap("max_parallel"), max_per_machine: cap("max_per_machine") }
 }

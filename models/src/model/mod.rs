@@ -2,18 +2,24 @@
 //!
 //! The fields are public so that explanations and studies can edit a clone and solve it again.
 
+mod action;
 mod config;
 mod goal;
 mod ids;
 mod machine;
+mod operator;
 mod placement;
 mod role;
 mod rule;
 
+use std::sync::Arc;
+
+pub use action::{Actions, Command, Procedure, Procedures, Verb};
 pub use config::{Candidates, Choices, Config, Constraint, Domain, Holder, Instance, Object, Open, Setting, Settings};
 pub use goal::{Goal, Measure, Units};
 pub use ids::{BlockId, ConstraintId, LabelId, MachineId, ObjectId, OpenId, PoolId, ResourceId, RoleId, RuleId, Table};
 pub use machine::{Label, Machine, MachineSet, Pool, Resource, Scope, Supply};
+pub use operator::{DeclaredOperators, Fact, Inverse, Operator, Operators};
 pub use placement::{Placement, Replica};
 pub use role::{Availability, EachRole, Floor, MinAvailable, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
 pub use rule::{Origin, Rule, RuleKind};
@@ -44,13 +50,15 @@ pub struct Model {
     pub goals: Vec<Goal>,
     pub units: Units,
     pub deploy: Deploy,
+    pub operators: Arc<DeclaredOperators>,
 }
 
-/// Caps on how many steps run at once.
+/// Caps on how many steps run at once, and the commands that carry them out.
 #[derive(Clone, Debug, Default)]
 pub struct Deploy {
     pub max_parallel: Option<u32>,
     pub max_per_machine: Option<u32>,
+    pub actions: Arc<Actions>,
 }
 
 impl Model {
