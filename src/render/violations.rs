@@ -67,7 +67,7 @@ pub fn describe(model: &Model, violation: &Violation, replicas: &[Replica]) -> S
         Violation::Overload { machine, resource, load, usable } => {
             let resource = &model.resources[resource];
             let (what, load, usable) = (plain(&resource.name), resource.show(load), resource.show(usable));
-            format!("{} has {usable} of {what}, but {load} is taken by {who}", name(machine))
+            format!("{} is short of {what}: {load} of {usable} is taken, by {who}", name(machine))
         }
         Violation::Rule { rule, unlabelled: true, .. } => {
             let scope = model.rules[rule].kind.scope().map(|scope| scope_name(model, scope));
