@@ -55,7 +55,7 @@ pub fn show_path(path: &[impl AsRef<str>]) -> String {
 }
 
 /// Whether `name` fits a pattern in which `*` stands for any text.
-pub(crate) fn fits_pattern(pattern: &str, name: &str) -> bool {
+pub fn fits_pattern(pattern: &str, name: &str) -> bool {
     let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = name.strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix));

@@ -5,6 +5,7 @@ pub mod graph;
 mod machines;
 mod reasons;
 mod roll;
+pub mod sheet;
 pub mod style;
 mod summary;
 pub mod table;

@@ -179,7 +179,7 @@ fn origin(block: &Block, keys: &[&str], span: Span) -> Origin {
 }
 
 fn spread_kind(scope: Scope, skew: u32) -> RuleKind {
-    RuleKind::Spread { scope, skew, domains: Arc::default() }
+    RuleKind::Spread { scope, skew, domains: Arc::default(), over: false }
 }
 
 fn weigh(model: &mut Model, weights: &[(RuleId, Fine)]) {

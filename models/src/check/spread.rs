@@ -17,10 +17,19 @@ pub(super) fn find_domains(model: &mut Model, spreads: &[(RuleId, Option<Machine
     }
     let mut finder = Finder::new(model);
     let found: Vec<_> = spreads.iter().map(|(id, over)| finder.domains(&model.rules[*id], over.as_ref())).collect();
-    for ((id, _), found) in spreads.iter().zip(found) {
-        if let RuleKind::Spread { domains, .. } = &mut model.rules[*id].kind {
-            *domains = found;
+    for ((id, named), found) in spreads.iter().zip(found) {
+        if let RuleKind::Spread { domains, over, .. } = &mut model.rules[*id].kind {
+            (*domains, *over) = (found, named.is_some());
         }
+    }
+}
+
+impl Model {
+    /// Brings the domains of each `spread` up to date, after machines have been closed or `current` has changed.
+    pub fn compare_open_domains(&mut self) {
+        let open = self.rules.entries().filter(|(_, rule)| matches!(rule.kind, RuleKind::Spread { over: false, .. }));
+        let spreads: Vec<_> = open.map(|(id, _)| (id, None)).collect();
+        find_domains(self, &spreads);
     }
 }
 

@@ -108,6 +108,7 @@ fn highest_named<'a>(tree: &'a Node, previous: Option<&'a Previous>) -> FxHashMa
         }
     };
     previous.iter().flat_map(|p| &p.roles).flat_map(|role| &role.machines).flatten().for_each(|name| note(name));
+    previous.iter().flat_map(|p| &p.machines).for_each(|machine| note(&machine.name));
     let sections = ["roles", "rules", "current", "down", "drain", "cordon"];
     let mut pending: Vec<&Node> = sections.iter().filter_map(|key| tree.get(key)).collect();
     while let Some(node) = pending.pop() {

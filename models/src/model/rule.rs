@@ -34,6 +34,8 @@ pub enum RuleKind {
         scope: Scope,
         skew: u32,
         domains: Arc<[u32]>,
+        /// `over` names the domains, so they stay the same when machines close.
+        over: bool,
     },
     Across {
         scope: Scope,

@@ -1,10 +1,12 @@
 //! The plain verifier: it recounts everything from the model and a placement, and shares nothing with the solvers.
 
 mod constraints;
+mod recheck;
 mod rules;
 mod violation;
 
 pub(crate) use constraints::penalty as constraint_penalty;
+pub use recheck::Recheck;
 pub use violation::{Closure, Violation};
 
 use crate::{MachineId, Measure, Model, MoveMethod, Number, Placement, Replica, Role, RoleId, Table};
@@ -42,7 +44,7 @@ fn layout(placement: &Placement) -> Layout {
 /// Notes what the hard rules find, and returns the penalty of the soft ones.
 fn check_rules(model: &Model, layout: &Layout, violations: &mut Vec<Violation>) -> i128 {
     let mut penalty = 0;
-    for violation in rules::check(model, layout) {
+    for violation in rules::check(model, layout, model.rules.ids()) {
         match violation {
             Violation::Rule { rule, count, .. } if model.rules[rule].weight.is_some() => {
                 penalty += i128::from(model.rules[rule].weight.unwrap_or(0)) * i128::from(count);
@@ -66,10 +68,12 @@ pub fn audit(model: &Model) -> Vec<Violation> {
         sum_loads(model, replicas(&layout).map(|(r, machine)| (&model.roles[r.role].running_needs[..], machine)));
     let mut violations = Vec::new();
     check_hosts(model, &layout, &loads, &mut violations);
-    violations.extend(rules::check(model, &layout).into_iter().filter(|violation| match violation {
-        Violation::Rule { replicas, .. } => !replicas.is_empty(),
-        _ => true,
-    }));
+    violations.extend(rules::check(model, &layout, model.rules.ids()).into_iter().filter(
+        |violation| match violation {
+            Violation::Rule { replicas, .. } => !replicas.is_empty(),
+            _ => true,
+        },
+    ));
     violations.extend(constraints::audit(model));
     violations
 }
@@ -108,27 +112,30 @@ fn check_shape(model: &Model, placement: &Placement) -> Vec<Violation> {
 
 /// Checks that each machine takes its replicas and has room for them.
 fn check_hosts(model: &Model, layout: &Layout, loads: &Loads, violations: &mut Vec<Violation>) {
-    for (replica, machine) in replicas(layout) {
-        let (role, host) = (&model.roles[replica.role], &model.machines[machine]);
-        let before = role.current.get(replica.index as usize).copied().flatten();
-        let is_new = before != Some(machine);
-        let closures =
-            [(host.down, Closure::Down), (host.drain, Closure::Drain), (host.cordon && is_new, Closure::Cordon)];
-        if let Some(&(_, closure)) = closures.iter().find(|(applies, _)| *applies) {
-            violations.push(Violation::Closed { replica, machine, closure });
-        }
-        if model.pool_of(machine).only.as_ref().is_some_and(|only| !only.contains(replica.role)) {
-            violations.push(Violation::Only { replica, machine });
-        }
-        if let Some(from) = before.filter(|_| is_new && role.move_method == MoveMethod::Never) {
-            violations.push(Violation::Pinned { replica, from, to: machine });
-        }
+    replicas(layout).for_each(|(replica, machine)| check_admission(model, replica, machine, violations));
+    used(loads).for_each(|(machine, load)| check_room(model, machine, load, violations));
+}
+
+fn check_admission(model: &Model, replica: Replica, machine: MachineId, violations: &mut Vec<Violation>) {
+    let (role, host) = (&model.roles[replica.role], &model.machines[machine]);
+    let before = role.current.get(replica.index as usize).copied().flatten();
+    let is_new = before != Some(machine);
+    let closures = [(host.down, Closure::Down), (host.drain, Closure::Drain), (host.cordon && is_new, Closure::Cordon)];
+    if let Some(&(_, closure)) = closures.iter().find(|(applies, _)| *applies) {
+        violations.push(Violation::Closed { replica, machine, closure });
     }
-    for (machine, load) in used(loads) {
-        for ((resource, &load), &usable) in model.resources.ids().zip(load).zip(&model.pool_of(machine).usable) {
-            if load > usable {
-                violations.push(Violation::Overload { machine, resource, load, usable });
-            }
+    if model.pool_of(machine).only.as_ref().is_some_and(|only| !only.contains(replica.role)) {
+        violations.push(Violation::Only { replica, machine });
+    }
+    if let Some(from) = before.filter(|_| is_new && role.move_method == MoveMethod::Never) {
+        violations.push(Violation::Pinned { replica, from, to: machine });
+    }
+}
+
+fn check_room(model: &Model, machine: MachineId, load: &[i64], violations: &mut Vec<Violation>) {
+    for ((resource, &load), &usable) in model.resources.ids().zip(load).zip(&model.pool_of(machine).usable) {
+        if load > usable {
+            violations.push(Violation::Overload { machine, resource, load, usable });
         }
     }
 }

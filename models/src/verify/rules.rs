@@ -8,9 +8,9 @@ use crate::{Model, Replica, RoleId, RoleSet, RuleId, RuleKind, Scope};
 /// The replicas of a rule's roles in one domain.
 type Group = [(Option<u32>, Replica)];
 
-pub(super) fn check(model: &Model, layout: &Layout) -> Vec<Violation> {
+pub(super) fn check(model: &Model, layout: &Layout, rules: impl Iterator<Item = RuleId>) -> Vec<Violation> {
     let mut checker = Checker { model, layout, tallies: FxHashMap::default(), violations: Vec::new() };
-    model.rules.ids().for_each(|rule| checker.rule(rule));
+    rules.for_each(|rule| checker.rule(rule));
     checker.violations
 }
 

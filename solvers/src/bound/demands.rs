@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use plan_models::{RoleId, Table};
 
 use super::cover::Demand;
-use crate::problem::{ClassId, Form, Frame, Kind, PartitionId, Problem, SetId, Shape, fitting};
+use crate::problem::{ClassId, Frame, Kind, PartitionId, Problem, SetId, fitting};
 
 const MOST_GROUPS: usize = 24;
 const MOST_PIECE_SIZES: usize = 12;
@@ -139,17 +139,18 @@ impl Rows<'_> {
         let problem = self.problem;
         let mut shares = BTreeMap::<(PartitionId, u32), BTreeMap<RoleId, i64>>::new();
         for form in problem.forms.iter().filter(|form| !problem.partition(form).by_machine) {
-            let Form { shape: Shape::Between { least, domains, .. }, own, .. } = form else { continue };
-            let tally = &problem.tallies[*own];
-            if let ([role], ..=MOST_DOMAINS) = (&*tally.roles.0, domains.len()) {
-                for &domain in domains.iter() {
-                    shares.entry((tally.partition, domain)).or_default().insert(*role, (*least).into());
-                }
+            let Some((role, least, domains)) = problem.shares(form) else { continue };
+            for &domain in domains.iter().take_while(|_| domains.len() <= MOST_DOMAINS) {
+                shares.entry((problem.tallies[form.own].partition, domain)).or_default().insert(role, least.into());
             }
         }
         for ((partition, domain), roles) in shares {
+            // An optional replica may make up a share, on a class that no needed one can use.
+            let is_open = |&role: &RoleId| problem.kinds_of(role).any(|kind| problem.kinds[kind].optional);
+            let anywhere = roles.keys().any(is_open);
             let inside = |class| {
-                usable[class] && problem.partitions[partition].domain_of[problem.classes[class].machines[0]] == domain
+                (anywhere || usable[class])
+                    && problem.partitions[partition].domain_of[problem.classes[class].machines[0]] == domain
             };
             for resource in 0..problem.resources {
                 let amount = roles.iter().map(|(&role, least)| problem.model.roles[role].needs[resource] * least).sum();

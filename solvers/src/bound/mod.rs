@@ -4,12 +4,14 @@ mod cover;
 mod demands;
 mod fleet;
 mod moves;
+mod procurement;
 mod roles;
 
 use plan_models::{Measure, ResourceId, RoleId};
 
 pub use cover::{Cover, Demand};
 pub use fleet::cheapest_fleet;
+pub use procurement::{Offer, Procurement, Quote, Tender};
 
 use crate::exact::Budget;
 use crate::problem::{Frame, Problem};

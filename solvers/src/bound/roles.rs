@@ -1,16 +1,29 @@
 //! Counting one role or one rule at a time.
 
-use plan_models::RoleId;
+use plan_models::{MachineId, RoleId};
 use rustc_hash::FxHashMap;
 
 use crate::problem::{Form, Frame, Problem, Shape, fitting};
 
+/// Of one spread, as each is looked at on its own.
+const MOST_DOMAINS: usize = 64;
+
 pub fn one_that_cannot_fit(problem: &Problem, frame: &Frame) -> Option<RoleId> {
-    problem
-        .model
-        .roles
-        .ids()
-        .find(|&role| most_replicas_up_to(problem, frame, role, needed(problem, role)) < needed(problem, role))
+    let falls_short =
+        |role| most_replicas_up_to(problem, frame, role, needed(problem, role), |_| true) < needed(problem, role);
+    problem.model.roles.ids().find(|&role| falls_short(role) || lacks_room_for_a_share(problem, frame, role))
+}
+
+/// Whether some domain cannot hold its part of a spread. With a fixed total, the limit on the others shows that.
+fn lacks_room_for_a_share(problem: &Problem, frame: &Frame, role: RoleId) -> bool {
+    let open = problem.forms_of(role).filter(|form| matches!(form.shape, Shape::Spread { .. }));
+    open.filter(|form| !problem.partition(form).by_machine).any(|form| {
+        let Some((_, least @ 1.., domains)) = problem.shares(form) else { return false };
+        domains.iter().take(MOST_DOMAINS).any(|&domain| {
+            let inside = |machine| problem.partition(form).domain_of[machine] == domain;
+            most_replicas_up_to(problem, frame, role, least.into(), inside) < least.into()
+        })
+    })
 }
 
 pub fn some_rule_must_break(problem: &Problem) -> bool {
@@ -20,7 +33,7 @@ pub fn some_rule_must_break(problem: &Problem) -> bool {
 /// The most replicas of `role` that fit beside what the other roles need.
 pub fn most_replicas(problem: &Problem, frame: &Frame, role: RoleId) -> i64 {
     let model = problem.model;
-    let mut most = most_replicas_up_to(problem, frame, role, model.roles[role].replicas.max.into());
+    let mut most = most_replicas_up_to(problem, frame, role, model.roles[role].replicas.max.into(), |_| true);
     for (resource, &need) in model.roles[role].needs.iter().enumerate().filter(|_| problem.has_all_machines()) {
         let room =
             |class| i128::from(frame.room(class)[resource].max(0)) * problem.classes[class].machines.len() as i128;
@@ -40,8 +53,14 @@ fn needed(problem: &Problem, role: RoleId) -> i64 {
     problem.model.roles[role].replicas.min.into()
 }
 
-/// The most replicas of `role` that fit with nothing else there, or `enough` if that is less.
-fn most_replicas_up_to(problem: &Problem, frame: &Frame, role: RoleId, enough: i64) -> i64 {
+/// The most replicas of `role` that fit on the classes `inside` with nothing else there, or `enough` if that is less.
+fn most_replicas_up_to(
+    problem: &Problem,
+    frame: &Frame,
+    role: RoleId,
+    enough: i64,
+    inside: impl Fn(MachineId) -> bool,
+) -> i64 {
     let kinds = || problem.kinds_of(role).map(|kind| &problem.kinds[kind]);
     let kept: i64 = kinds().filter(|kind| kind.keeps.is_some()).map(|kind| kind.replicas.len() as i64).sum();
     let Some(set) = kinds().map(|kind| &problem.sets[kind.set]).max_by_key(|set| set.classes.len()) else { return 0 };
@@ -49,7 +68,9 @@ fn most_replicas_up_to(problem: &Problem, frame: &Frame, role: RoleId, enough: i
     let limits = by_label.filter_map(|form| Some((Some(problem.partition(form)), form.hard_limit()?)));
     let within = |(partition, limit): (Option<&crate::problem::Partition>, i64)| {
         let (mut total, mut held) = (kept, FxHashMap::<u32, i64>::default());
-        for &id in set.classes.iter().take_while(|_| enough > kept) {
+        for &id in
+            set.classes.iter().filter(|&&id| inside(problem.classes[id].machines[0])).take_while(|_| enough > kept)
+        {
             let class = &problem.classes[id];
             let each = fitting(&problem.model.roles[role].needs, frame.room(id)).min(problem.most_per_machine[role]);
             let machines = if class.endless { enough } else { class.machines.len() as i64 };

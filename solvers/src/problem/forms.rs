@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plan_models::{MachineId, RoleSet, Rule, RuleId, RuleKind, Scope, Table};
+use plan_models::{MachineId, RoleId, RoleSet, Rule, RuleId, RuleKind, Scope, Table};
 use rustc_hash::FxHashMap;
 
 use super::eligibility::Eligibility;
@@ -111,6 +111,28 @@ impl Problem<'_> {
         &self.partitions[self.tallies[form.own].partition]
     }
 
+    /// If `form` is a hard spread of one role: that role, the least that each domain holds, and the domains.
+    pub fn shares<'f>(&self, form: &'f Form) -> Option<(RoleId, u32, &'f [u32])> {
+        let (&[role], None) = (&*self.tallies[form.own].roles.0, form.weight) else { return None };
+        match &form.shape {
+            Shape::Between { least, domains, .. } => Some((role, *least, domains)),
+            Shape::Spread { skew, domains } if !domains.is_empty() => {
+                let compared = |m: &MachineId| domains.binary_search(&self.partition(form).domain_of[*m]).is_ok();
+                let mut sets: Vec<_> = self.kinds_of(role).map(|kind| self.kinds[kind].set).collect();
+                sets.dedup();
+                let classes = sets.into_iter().flat_map(|set| &self.sets[set].classes);
+                let kept = self.kinds_of(role).filter_map(|kind| self.kinds[kind].keeps);
+                let stays_inside =
+                    classes.map(|&class| self.classes[class].machines[0]).chain(kept).all(|m| compared(&m));
+                // The emptiest domain holds least when all others hold `skew` more.
+                let count = domains.len() as u32;
+                let rest = self.model.roles[role].replicas.min.saturating_sub(skew.saturating_mul(count - 1));
+                stays_inside.then(|| (role, rest.div_ceil(count), &domains[..]))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn add_forms(&mut self, eligibility: &Eligibility) {
         let model = self.model;
         let mut builder = Builder {
@@ -152,7 +174,7 @@ impl Builder<'_, '_> {
                 }
             }
             RuleKind::Near { others, .. } => (Shape::Near, Some(others.clone())),
-            RuleKind::Spread { scope, skew, domains } => (self.spread(rule, *scope, *skew, domains), None),
+            RuleKind::Spread { scope, skew, domains, .. } => (self.spread(rule, *scope, *skew, domains), None),
             RuleKind::Across { least, .. } => (Shape::Across(*least), None),
             RuleKind::Within { .. } => (Shape::Within, None),
         };

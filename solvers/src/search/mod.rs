@@ -12,6 +12,7 @@ mod peaks;
 mod repair;
 mod reshape;
 mod rules;
+mod standing;
 mod state;
 mod weights;
 
@@ -23,6 +24,7 @@ use self::exchange::Exchange;
 use self::id_set::IdSet;
 use self::kicks::Reach;
 use self::rules::Change;
+pub use self::standing::{Mender, Standing};
 use self::state::State;
 use self::weights::{Prices, Weights};
 use crate::bound::Cover;
