@@ -79,12 +79,12 @@ mod tests {
 
     const SPEC: &str = "
         machines:
-          n: {count: 6, resources: {cpu: 7}, labels: {zone: [a, b, c]}}
+          n: {count: 7, resources: {cpu: 9}, labels: {zone: [a, b, c]}}
           kept: {resources: {cpu: 7}, only: [db]}
         roles:
           db: {replicas: 2, needs: {cpu: 3}, apart: {machine: [job]}}
           web: {replicas: 3, needs: {cpu: 2}, spread: zone}
-          job: {replicas: 2, needs: {cpu: 2}, near: {zone: [db]}}
+          job: {replicas: 2, needs: {cpu: 2}, near: {zone: [db]}, max_per: {zone: 2}}
           pin: {needs: {cpu: 1}, move: never}
           agent: {replicas: each, needs: {cpu: 1}}
         cordon: n-6
@@ -96,13 +96,13 @@ mod tests {
         let machines = model.roles.iter().map(|role| role.current.iter().flatten().copied().collect()).collect();
         let running = Placement { machines, ..Placement::default() };
         let (mut recheck, mut passed) = (Recheck::new(&model, &running), 0);
-        for lost in (0..7).flat_map(|a| (a + 1..7).map(move |b| [MachineId(a), MachineId(b)])) {
+        for lost in (0..8).flat_map(|a| (a + 1..8).map(move |b| [MachineId(a), MachineId(b)])) {
             let mut after = model.clone();
             lost.iter().for_each(|&machine| after.machines[machine].down = true);
             let all = super::super::replicas(&recheck.layout);
             let displaced: Vec<_> = all.filter(|(_, on)| lost.contains(on)).map(|(replica, _)| replica).collect();
-            for code in 0..7_u32.pow(displaced.len() as u32) {
-                let target = |(digit, &replica)| (replica, MachineId(code / 7_u32.pow(digit) % 7));
+            for code in 0..8_u32.pow(displaced.len() as u32) {
+                let target = |(digit, &replica)| (replica, MachineId(code / 8_u32.pow(digit) % 8));
                 let (arrivals, mut placement) = (Vec::from_iter((0..).zip(&displaced).map(target)), running.clone());
                 arrivals.iter().for_each(|&(it, to)| placement.machines[it.role][it.index as usize] = to);
                 assert_eq!(recheck.passes(&lost, &arrivals), verify(&after, &placement).is_ok(), "{arrivals:?}");
