@@ -1,5 +1,6 @@
 //! What is wrong with a spec, as data for the caller to render.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::{Sources, Span};
@@ -102,6 +103,18 @@ impl Report {
         if !self.is_full() && !self.0.contains(&fault) {
             self.0.push(fault);
         }
+    }
+
+    /// Adds `fault` unless another points at the same places.
+    pub fn add_once(&mut self, fault: Diagnostic) {
+        let places = |fault: &Diagnostic| BTreeSet::from_iter(fault.marks.iter().map(|mark| mark.span));
+        if !self.is_full() && !self.0.iter().any(|other| places(other) == places(&fault)) {
+            self.0.push(fault);
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        other.0.into_iter().for_each(|fault| self.add(fault));
     }
 
     pub fn error(&mut self, span: Span, message: impl Into<String>) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Diagnostic, FileId, Sources, Span};
@@ -13,6 +13,18 @@ pub trait Files {
 
     /// The files that a glob pattern matches, in any order.
     fn matching(&self, pattern: &str) -> io::Result<Vec<PathBuf>>;
+
+    /// The same for every way to write the path of one file.
+    fn identity(&self, path: &Path) -> PathBuf {
+        let mut plain = PathBuf::new();
+        for part in path.components().filter(|part| *part != Component::CurDir) {
+            match (part, plain.file_name()) {
+                (Component::ParentDir, Some(_)) => _ = plain.pop(),
+                _ => plain.push(part),
+            }
+        }
+        plain
+    }
 }
 
 /// Files that are held in memory.
@@ -27,7 +39,7 @@ impl<P: Into<PathBuf>, T: Into<Vec<u8>>, const N: usize> From<[(P, T); N]> for M
 
 impl Files for MemoryFiles {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.0.get(path).cloned().ok_or(io::ErrorKind::NotFound.into())
+        self.0.get(&self.identity(path)).cloned().ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn matching(&self, pattern: &str) -> io::Result<Vec<PathBuf>> {

@@ -3,6 +3,7 @@
 //! Nothing here knows a solver.
 
 mod check;
+mod compose;
 mod diagnostic;
 mod edit;
 pub mod expression;
@@ -10,9 +11,9 @@ mod files;
 mod given_profile;
 mod limits;
 mod model;
-mod patch;
 mod path;
 mod previous;
+mod print;
 mod quantity;
 mod replay;
 mod source;
@@ -22,6 +23,7 @@ mod tree;
 mod verify;
 mod yaml;
 
+pub use compose::{Contribution, Derivation, Hop, Inspection, Verdict};
 pub use diagnostic::{Diagnostic, Diagnostics, Mark, nearest};
 pub use edit::{Change, Edit};
 pub use files::{Files, MemoryFiles};
@@ -33,7 +35,7 @@ pub use previous::{Previous, PreviousMachine, PreviousRole};
 pub use quantity::{Notation, QuantityError, parse_duration, parse_quantity, show_number};
 pub use replay::{Breach, UnsafeSteps, replay};
 pub use source::{FileId, Location, Sources, Span};
-pub use spec::{Input, Spec};
+pub use spec::{Draft, Input, Spec};
 pub use step::{Action, Step};
 pub use tree::{Entry, Node, Tag, Text, Value};
 pub use verify::{Closure, Loads, Recheck, Violation, audit, loads, verify};

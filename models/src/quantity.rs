@@ -56,6 +56,12 @@ pub(crate) fn parse_with_notation(text: &str) -> Result<(Number, Notation), Quan
     Ok((product.ok_or(QuantityError::Range)?, notation))
 }
 
+/// Whether a quantity would be a slip among others in large units: `512` or `512m` beside `16Gi`.
+pub(crate) fn is_slip(number: Number, notation: Notation) -> bool {
+    let is_small = notation == Notation::Milli || (notation == Notation::Bare && number.to_integer().abs() < 1_000_000);
+    is_small && *number.numer() != 0
+}
+
 fn parse_decimal(text: &str) -> Result<Number, QuantityError> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
@@ -154,7 +160,7 @@ impl Notation {
     pub fn show(self, quantity: Number) -> String {
         match self.units().find(|(size, _)| quantity.abs() >= *size) {
             Some((size, name)) => format!("{}{name}", show_number((quantity / size * 100).round() / 100)),
-            None if quantity.abs() >= Number::from_integer(10) => show_number(quantity),
+            None if self == Self::Milli && quantity.abs() >= Number::from_integer(10) => show_number(quantity),
             None => self.exact(quantity),
         }
     }

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::compose::Written;
 use crate::diagnostic::Report;
-use crate::files::read_text;
-use crate::{
-    Diagnostic, Diagnostics, Edit, Entry, Files, MemoryFiles, Model, Node, Previous, Sources, Span, check, patch, yaml,
-};
+use crate::{Diagnostics, Edit, Entry, Files, Inspection, MemoryFiles, Model, Node, Previous, Sources, Span, check};
 
 /// What to read.
 #[derive(Clone, Debug, Default)]
 pub struct Input {
+    /// Composed, in whatever order.
     pub files: Vec<PathBuf>,
     pub scenario: Option<String>,
     /// Applied in order, after the scenario.
@@ -20,34 +19,72 @@ pub struct Input {
     pub previous: Option<Previous>,
 }
 
-/// A clone shares nearly everything.
+/// A spec's files, read but not yet composed. One part of it can be inspected though others are at fault.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    sources: Sources,
+    written: Written,
+    previous: Option<Arc<Previous>>,
+}
+
+impl Draft {
+    pub fn load(input: &Input, files: &dyn Files) -> Result<Self, Diagnostics> {
+        let (mut sources, mut report) = (Sources::default(), Report::default());
+        let written = Written::read(&input.files, files, &mut sources, &mut report);
+        let mut draft = Self { sources, written, previous: input.previous.clone().map(Arc::new) };
+        draft.conclude(Some(()), report)?;
+        if let Some(name) = &input.scenario {
+            draft.written.enter_scenario(name);
+        }
+        if draft.previous.is_some() {
+            draft.written.forget("current");
+        }
+        draft.edited(&input.edits)
+    }
+
+    fn edited(mut self, edits: &[Edit]) -> Result<Self, Diagnostics> {
+        let mut report = Report::default();
+        for edit in edits {
+            self.written.edit(edit, &mut self.sources, &mut report);
+        }
+        self.conclude(Some(()), report).map(|()| self)
+    }
+
+    pub fn compose(self) -> Result<Spec, Diagnostics> {
+        let mut report = Report::default();
+        let tree = self.written.compose(&self.sources, &mut report);
+        Ok(Spec { tree: self.conclude(tree, report)?, draft: self })
+    }
+
+    /// The composed value at `path` and, if asked, where each part of it came from.
+    pub fn inspect(&self, path: &[String], with_origins: bool) -> Result<Inspection, Diagnostics> {
+        let mut report = Report::default();
+        let inspection = self.written.inspect(path, with_origins, &self.sources, &mut report);
+        self.conclude(inspection, report)
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    fn conclude<T>(&self, value: Option<T>, report: Report) -> Result<T, Diagnostics> {
+        report.finish(value, &self.sources).map_err(|mut faults| {
+            faults.list.iter_mut().for_each(|fault| self.written.annotate(fault));
+            faults
+        })
+    }
+}
+
+/// A composed spec. A clone shares nearly everything.
 #[derive(Clone, Debug)]
 pub struct Spec {
-    sources: Sources,
+    draft: Draft,
     tree: Node,
-    previous: Option<Arc<Previous>>,
 }
 
 impl Spec {
     pub fn load(input: &Input, files: &dyn Files) -> Result<Self, Diagnostics> {
-        let (mut sources, mut report) = (Sources::default(), Report::default());
-        let mut documents = Vec::new();
-        for path in &input.files {
-            let Some(file) = report.accept(read_text(files, path, None, &mut sources)) else { continue };
-            documents.extend(yaml::parse(sources.text(file), file, 0, &mut report).unwrap_or_default());
-        }
-        if documents.len() != 1 && report.is_clean() {
-            report.add(Diagnostic::unplaced("expected one YAML document"));
-        }
-        let tree = report.finish(documents.pop(), &sources)?;
-        let mut spec = Self { sources, tree, previous: input.previous.clone().map(Arc::new) };
-        if let Some(name) = &input.scenario {
-            spec = spec.in_scenario(name)?;
-        }
-        if spec.previous.is_some() {
-            spec = spec.edited(&[Edit::delete(["current"])])?;
-        }
-        spec.edited(&input.edits)
+        Draft::load(input, files)?.compose()
     }
 
     /// A spec of one file, named `spec.yaml`.
@@ -58,19 +95,12 @@ impl Spec {
 
     pub fn model(&self) -> Result<Model, Diagnostics> {
         let mut report = Report::default();
-        let model = check::model(&self.tree, self.previous.as_deref(), &self.sources, &mut report);
-        report.finish(model, &self.sources)
+        let model = check::model(&self.tree, self.previous(), self.sources(), &mut report);
+        self.draft.conclude(model, report)
     }
 
     pub fn edited(&self, edits: &[Edit]) -> Result<Self, Diagnostics> {
-        let (mut spec, mut report) = (self.clone(), Report::default());
-        for edit in edits {
-            if let Some(tree) = patch::apply_edit(&spec.tree, edit, &mut spec.sources, &mut report) {
-                spec.tree = tree;
-            }
-        }
-        let sources = spec.sources.clone();
-        report.finish(Some(spec), &sources)
+        self.draft.clone().edited(edits)?.compose()
     }
 
     pub fn scenarios(&self) -> Vec<String> {
@@ -79,24 +109,22 @@ impl Spec {
     }
 
     pub fn in_scenario(&self, name: &str) -> Result<Self, Diagnostics> {
-        let Some(scenario) = self.tree.at(&["scenarios", name]) else {
-            let fault = Diagnostic::unplaced(format!("unknown scenario `{name}`"));
-            let list = vec![fault.suggest(name, self.scenarios().iter().map(String::as_str))];
-            return Err(Diagnostics { sources: self.sources.clone(), list });
-        };
-        Ok(Self { tree: patch::specialise(&self.tree, scenario, &mut Vec::new()), ..self.clone() })
+        let mut draft = self.draft.clone();
+        draft.written.enter_scenario(name);
+        draft.compose()
     }
 
     pub fn sources(&self) -> &Sources {
-        &self.sources
+        &self.draft.sources
     }
 
+    /// Of `prototypes` and `scenarios` it has only the names.
     pub fn tree(&self) -> &Node {
         &self.tree
     }
 
     pub fn previous(&self) -> Option<&Previous> {
-        self.previous.as_deref()
+        self.draft.previous.as_deref()
     }
 
     pub fn entry(&self, path: &[impl AsRef<str>]) -> Option<&Entry> {

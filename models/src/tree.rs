@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::Span;
+use crate::{Span, parse_quantity};
 
 /// Text that is stored in place when short, and shared when long.
 pub type Text = smol_str::SmolStr;
@@ -142,6 +142,45 @@ impl Node {
             Value::List(items) => items.get(key.as_ref().parse::<usize>().ok()?),
             _ => node.get(key.as_ref()),
         })
+    }
+
+    /// Whether `test` holds for this node or for any under it.
+    pub fn contains(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.contains(test))
+    }
+
+    /// Whether some part of it has no value until the plan is solved.
+    pub fn is_unsettled(&self) -> bool {
+        self.contains(&|node| node.tag.is_open() || node.tag == Tag::Late)
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        1 + self.children().map(Node::size).sum::<u64>()
+    }
+
+    pub(crate) fn depth(&self) -> usize {
+        self.children().map(|child| child.depth() + 1).max().unwrap_or(0)
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Node> {
+        let items: &[Node] = if let Value::List(items) = &self.value { items } else { &[] };
+        items.iter().chain(self.entries().iter().map(|entry| &entry.value))
+    }
+
+    /// Whether both say the same: in the same words, or as the same quantity in different units.
+    pub fn same_as(&self, other: &Self) -> bool {
+        let measured = |text: &str| text.ends_with(char::is_alphabetic);
+        self.tag == other.tag
+            && match (&self.value, &other.value) {
+                (Value::List(ours), Value::List(theirs)) => {
+                    ours.len() == theirs.len() && ours.iter().zip(theirs.iter()).all(|(a, b)| a.same_as(b))
+                }
+                (Value::Map(_), Value::Map(_)) => self.fingerprint() == other.fingerprint(),
+                _ => self.text().zip(other.text()).is_some_and(|(a, b)| {
+                    a == b
+                        || ((measured(a) || measured(b)) && parse_quantity(a).is_ok_and(|n| parse_quantity(b) == Ok(n)))
+                }),
+            }
     }
 
     /// A hash of the content that is the same in every release, whatever the layout and the order of keys.

@@ -9,6 +9,7 @@ use rustc_hash::FxBuildHasher;
 use super::pools::PoolDraft;
 use super::roles::RoleDraft;
 use crate::diagnostic::Report;
+use crate::quantity::is_slip;
 use crate::{Diagnostic, Entry, Node, Notation, Number, Resource, ResourceId, Table};
 
 const PARTS: i128 = 10i128.pow(12);
@@ -90,8 +91,7 @@ impl<'a> Resources<'a> {
             if notation > self.written[id.index()].0 {
                 self.written[id.index()] = (notation, &entry.value);
             }
-            let is_small = notation == Notation::Milli || (notation == Notation::Bare && fine.0 < 1_000_000 * PARTS);
-            if is_small && fine.0 > 0 {
+            if is_slip(number, notation) {
                 self.small.push((id, &entry.value));
             }
             Some((id, fine))
