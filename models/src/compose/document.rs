@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::access::Access;
 use super::composer::Composer;
 use super::rows::TableInclude;
-use super::table::Table;
 use crate::diagnostic::Report;
-use crate::{Diagnostic, Node, Sources, Span, Text};
+use crate::{Diagnostic, Inventory, Node, Sources, Span, Text};
 
 /// A file, a row of a table, or an edit, as a map from the root down.
 #[derive(Clone, Debug)]
@@ -19,7 +18,7 @@ pub(super) struct Document {
     pub fixed: bool,
     /// The `include` lines that lead here, outermost first.
     pub included_by: Vec<Span>,
-    pub row: Option<(Arc<Table>, usize)>,
+    pub row: Option<(Arc<Inventory>, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

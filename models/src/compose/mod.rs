@@ -24,7 +24,6 @@ mod provenance;
 mod reference;
 mod rows;
 mod settle;
-mod table;
 mod template;
 
 pub(crate) use document::Written;

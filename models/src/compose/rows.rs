@@ -10,16 +10,16 @@ use super::composer::Composer;
 use super::convert::static_path;
 use super::document::{Document, Kind};
 use super::reference::Site;
-use super::table::Table;
 use super::template::Template;
 use super::{Failed, edits};
 use crate::diagnostic::Report;
 use crate::expression::Expr;
-use crate::{Diagnostic, FileId, Node, Sources, Span, Text, Value, parse_path};
+use crate::inventory::Column;
+use crate::{Diagnostic, FileId, Inventory, Node, Sources, Span, Text, Value, parse_path};
 
 #[derive(Debug)]
 pub(super) struct TableInclude {
-    pub table: Arc<Table>,
+    pub table: Arc<Inventory>,
     pub span: Span,
     into: Vec<String>,
     pub name: Node,
@@ -52,7 +52,7 @@ impl TableInclude {
             item.get("filter").and_then(|filter| Some(as_reference(filter, report.text(filter, "a condition")?)));
         let mut columns = Vec::new();
         [Some(&name), filter.as_ref(), Some(&each)].into_iter().flatten().for_each(|n| find_columns(n, &mut columns));
-        let table = Arc::new(report.accept(Table::read(sources.text(file), file, &columns, span))?);
+        let table = Arc::new(report.accept(Inventory::read(sources.text(file), file, &columns))?);
         // An owner's table is as much the owner's as the file that holds its template.
         let included_by = includer.included_by.iter().copied().chain(fixed.as_ref().map(|_| span)).collect();
         let author = fixed.clone().or(includer.author.clone());
@@ -79,10 +79,12 @@ fn as_reference(node: &Node, condition: &str) -> Node {
 }
 
 /// Every `row.NAME` under `node`. A reference that does not parse is reported when it is evaluated.
-fn find_columns(node: &Node, columns: &mut Vec<(Text, Span)>) {
-    fn visit(expr: &Expr, span: Span, columns: &mut Vec<(Text, Span)>) {
+fn find_columns(node: &Node, columns: &mut Vec<Column>) {
+    fn visit(expr: &Expr, span: Span, columns: &mut Vec<Column>) {
         match static_path(expr).as_deref() {
-            Some([(root, _), (column, _), ..]) if *root == "row" => columns.push(((*column).into(), span)),
+            Some([(root, _), (column, _), ..]) if *root == "row" => {
+                columns.push(Column { names: vec![(*column).into()], named_at: Some(span) })
+            }
             _ => expr.children().into_iter().for_each(|child| visit(child, span, columns)),
         }
     }

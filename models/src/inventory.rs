@@ -1,32 +1,46 @@
 //! An inventory as a spreadsheet saves it: a header somewhere near the top, and rows of text cells.
 
+use std::path::Path;
+
 use csv_core::{ReadFieldResult, ReaderBuilder};
 
-use crate::{Diagnostic, FileId, Span, Text, parse_quantity};
+use crate::files::read_text;
+use crate::{Diagnostic, FileId, Files, Sources, Span, Text, parse_quantity};
 
 const SEPARATORS: [u8; 3] = *b",;\t";
 
 #[derive(Debug)]
-pub(super) struct Table {
+pub struct Inventory {
     pub header: Row,
     pub rows: Vec<Row>,
 }
 
 #[derive(Debug)]
-pub(super) struct Row {
+pub struct Row {
     /// As a spreadsheet counts: from 1, with the rows above the header.
     number: usize,
     pub span: Span,
-    cells: Vec<Cell>,
+    pub cells: Vec<Cell>,
 }
 
 #[derive(Debug)]
-pub(super) struct Cell {
+pub struct Cell {
     pub text: Text,
     pub span: Span,
 }
 
+/// A column that the header must have.
+pub(crate) struct Column {
+    /// Any one of these will do.
+    pub names: Vec<Text>,
+    pub named_at: Option<Span>,
+}
+
 impl Row {
+    fn find(&self, column: &Column) -> Option<usize> {
+        column.names.iter().find_map(|name| self.position(name))
+    }
+
     fn position(&self, column: &str) -> Option<usize> {
         self.cells.iter().position(|cell| same_name(&cell.text, column))
     }
@@ -36,14 +50,28 @@ impl Row {
     }
 }
 
+/// Whatever their letter case, and however they join their words.
 fn same_name(one: &str, other: &str) -> bool {
-    one.chars().flat_map(char::to_lowercase).eq(other.trim().chars().flat_map(char::to_lowercase))
+    let plain = |c: char| if matches!(c, ' ' | '-') { '_' } else { c }.to_lowercase();
+    one.chars().flat_map(plain).eq(other.trim().chars().flat_map(plain))
 }
 
-impl Table {
-    /// `columns` are those that the template reads, each with the place that names it; `named_at` includes the file.
-    pub fn read(text: &str, file: FileId, columns: &[(Text, Span)], named_at: Span) -> Result<Self, Diagnostic> {
-        let found = |row: &Row| columns.iter().filter(|(name, _)| row.position(name).is_some()).count();
+impl Inventory {
+    /// Reads a file whose header has one of the names of each `required` column.
+    pub fn load(
+        files: &dyn Files,
+        path: &Path,
+        required: &[&[&str]],
+        sources: &mut Sources,
+    ) -> Result<Self, Diagnostic> {
+        let file = read_text(files, path, None, sources)?;
+        let column =
+            |names: &&[&str]| Column { names: names.iter().copied().map(Text::from).collect(), named_at: None };
+        Self::read(sources.text(file), file, &Vec::from_iter(required.iter().map(column)))
+    }
+
+    pub(crate) fn read(text: &str, file: FileId, columns: &[Column]) -> Result<Self, Diagnostic> {
+        let found = |row: &Row| columns.iter().filter(|column| row.find(column).is_some()).count();
         let headers = SEPARATORS.into_iter().filter_map(|separator| {
             let mut rows = Rows::new(text, file, separator);
             let header = rows.find(|row| found(row) == columns.len())?;
@@ -53,7 +81,7 @@ impl Table {
         let Some((header, separator, rows)) = best else {
             let all = SEPARATORS.into_iter().flat_map(|separator| Rows::new(text, file, separator).take(100));
             let closest = all.min_by_key(|row| std::cmp::Reverse((found(row), row.names().count())));
-            return Err(no_header(closest, columns, named_at));
+            return Err(no_header(closest, columns, file));
         };
         let mut table = Self { header, rows: rows.collect() };
         table.check_shape(text, columns, separator)?;
@@ -63,8 +91,8 @@ impl Table {
         Ok(table)
     }
 
-    fn check_shape(&self, text: &str, columns: &[(Text, Span)], separator: u8) -> Result<(), Diagnostic> {
-        for (name, _) in columns {
+    fn check_shape(&self, text: &str, columns: &[Column], separator: u8) -> Result<(), Diagnostic> {
+        for name in columns.iter().flat_map(|column| &column.names) {
             if let Some(second) = self.header.cells.iter().filter(|cell| same_name(&cell.text, name)).nth(1) {
                 return Err(Diagnostic::new(second.span, format!("two columns are named `{}`", second.text)));
             }
@@ -90,8 +118,8 @@ impl Table {
     }
 
     /// Where commas are decimal marks, a point before three digits may well separate thousands.
-    fn read_decimal_commas(&mut self, columns: &[(Text, Span)]) -> Result<(), Diagnostic> {
-        let used: Vec<_> = columns.iter().filter_map(|(name, _)| self.header.position(name)).collect();
+    fn read_decimal_commas(&mut self, columns: &[Column]) -> Result<(), Diagnostic> {
+        let used: Vec<_> = columns.iter().filter_map(|column| self.header.find(column)).collect();
         let (mut comma, mut grouped) = (None, None);
         for (column, cell) in self.rows.iter_mut().flat_map(|row| row.cells.iter_mut().enumerate()) {
             if cell.text.contains(',') && parse_quantity(&cell.text.replace(',', ".")).is_ok() {
@@ -133,15 +161,17 @@ fn may_have_thousands(text: &str) -> bool {
     text.split_once('.').is_some_and(grouped) && parse_quantity(text).is_ok()
 }
 
-fn no_header(closest: Option<Row>, columns: &[(Text, Span)], named_at: Span) -> Diagnostic {
+fn no_header(closest: Option<Row>, columns: &[Column], file: FileId) -> Diagnostic {
     let missing =
-        closest.as_ref().and_then(|row| Some((row, columns.iter().find(|(name, _)| row.position(name).is_none())?)));
-    match missing {
-        Some((row, (name, span))) => Diagnostic::new(*span, format!("the table has no column `{name}`"))
-            .mark(row.span, "this row comes closest to a header")
-            .suggest(name, row.names()),
-        None => Diagnostic::new(named_at, "this table is empty: it has no header"),
-    }
+        closest.as_ref().and_then(|row| Some((row, columns.iter().find(|column| row.find(column).is_none())?)));
+    let Some((row, Column { names, named_at })) = missing else {
+        return Diagnostic::new(Span::new(file, 0..0), "this table is empty: it has no header");
+    };
+    let fault = Diagnostic::unplaced(format!("the table has no column `{}`", names.join("` or `")));
+    let fault = named_at.iter().fold(fault, |fault, &span| fault.mark(span, ""));
+    fault
+        .mark(row.span, "this row comes closest to a header")
+        .suggest(names.first().map_or("", |name| name), row.names())
 }
 
 /// The rows that are not blank.
