@@ -14,6 +14,7 @@
 pub mod audit;
 mod flow;
 pub mod order;
+pub mod profile;
 pub mod render;
 pub mod result;
 pub mod roll;

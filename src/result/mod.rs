@@ -12,7 +12,7 @@ use crate::{Plan, Verdict};
 pub use fleet::{ReadError, read_previous};
 pub use layout::write;
 pub use roll::roll_document;
-pub use values::{Exact, MapOf, SeqOf};
+pub use values::{Data, Exact, MapOf, SeqOf};
 
 pub const FORMAT: u32 = 1;
 

@@ -209,6 +209,7 @@ pub(super) fn build_each(
             span: draft.span,
             needs: scales.needs(&draft.needs),
             machines: machines.pick(draft.get("where").unwrap_or(&Node::map(draft.span, [])), report),
+            config: draft.get("config").filter(|it| it.is_map()).unwrap_or(&Node::map(draft.span, [])).into(),
         });
     }
 }

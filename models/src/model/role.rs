@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{MachineId, MachineSet, Number, Origin, RoleId};
 use crate::Span;
+use crate::expression::Value;
 
 #[derive(Clone, Debug)]
 pub struct Role {
@@ -106,6 +107,8 @@ pub struct EachRole {
     pub span: Span,
     pub needs: Vec<i64>,
     pub machines: MachineSet,
+    /// A map of constants.
+    pub config: Value,
 }
 
 /// The roles that a selector picks, in ascending order. Equal selectors share one allocation.
