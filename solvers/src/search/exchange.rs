@@ -15,10 +15,10 @@ const MOST_RESCANS: usize = 5;
 
 #[derive(Clone, Default)]
 pub struct Exchange {
-    given: Parcels,
-    taken: Parcels,
-    scan: Scan,
-    pressures: Vec<[Pressure; 2]>,
+    pub given: Parcels,
+    pub taken: Parcels,
+    pub scan: Scan,
+    pub pressures: Vec<[Pressure; 2]>,
     pub partners: Vec<MachineId>,
     /// How many of the first partners may gain in more than overflow.
     pub promising: usize,
@@ -68,7 +68,7 @@ impl Search<'_> {
         excesses.zip(weights).map(gain).sum()
     }
 
-    fn offer(&mut self, parcels: &mut Parcels, machine: MachineId, first: Option<ReplicaId>, pairs: usize) {
+    pub(super) fn offer(&mut self, parcels: &mut Parcels, machine: MachineId, first: Option<ReplicaId>, pairs: usize) {
         let hosted = &self.state.hosted[machine];
         parcels.replicas.clear();
         parcels.replicas.extend(first);
@@ -138,7 +138,7 @@ impl Search<'_> {
         for _ in 0..MOST_RESCANS {
             scan.set_tolls(given);
             let (after, give, take) = scan.best(taken, pressures);
-            self.work += 60 + (given.slots.len().div_ceil(8) * taken.slots.len() * (1 + pressures.len())) as u64 / 2;
+            self.work += scan.work(taken);
             if before - after <= best.gain {
                 return;
             }

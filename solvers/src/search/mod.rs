@@ -2,6 +2,7 @@
 //! goes back. Every step takes time in proportion to two machines, whatever the size of the fleet.
 
 mod construct;
+mod eject;
 mod exchange;
 mod fleet;
 mod id_set;
@@ -39,6 +40,9 @@ macro_rules! knob {
     }};
 }
 pub(crate) use knob;
+
+/// Replicas per machine.
+const MOST_REPLICAS_TO_EJECT: usize = 5;
 
 /// The goal to work on, and what the goals before it leave.
 pub struct Aim {
@@ -96,6 +100,10 @@ pub struct Search<'p> {
     /// Kinds that stay at home, because no safe order was found for moving them.
     held: FixedBitSet,
     pinned: bool,
+    /// Global attempts repair by ejection. The other way takes over after a failure.
+    ejecting: bool,
+    /// What it is worth to have each replica placed.
+    worth: Table<ReplicaId, f32>,
     last_opened: Option<MachineId>,
     scratch: Vec<MachineId>,
     ranked: Vec<(f32, MachineId)>,
@@ -108,6 +116,7 @@ struct Attempt {
     steps: u64,
     patience: u64,
     fewest_violations: usize,
+    ejecting: bool,
 }
 
 impl<'p> Search<'p> {
@@ -138,11 +147,14 @@ impl<'p> Search<'p> {
             restrained: None,
             held: FixedBitSet::new(),
             pinned: problem.kinds.iter().any(|kind| problem.sets[kind.set].classes.is_empty()),
+            ejecting: false,
+            worth: Table::default(),
             last_opened: None,
             scratch: Vec::new(),
             ranked: Vec::new(),
         };
         search.weights.prices = Prices::new(problem, aim.goal);
+        search.worth = problem.replicas.iter().map(|member| search.weights.sizes[member.kind]).collect();
         search.state.load(start);
         search.provision(&aim.cover);
         search.queue(
@@ -184,7 +196,7 @@ impl<'p> Search<'p> {
     pub fn take_aim(&mut self, aim: &Aim, found: &Found) {
         self.adopt(aim, found);
         self.weights.prices = Prices::new(self.problem, aim.goal);
-        (self.boldness, self.failures, self.fresh) = (0.5, 0, true);
+        (self.boldness, self.failures, self.fresh) = (knob!("bold", 0.5).into(), 0, true);
     }
 
     /// From now on, replicas of the roles in `stuck` do not leave their homes.
@@ -240,7 +252,8 @@ impl<'p> Search<'p> {
                 None => self.boldness /= 2.0,
             };
         };
-        if let Some(&replica) = self.waiting.last() {
+        let ejecting = attempt.ejecting && !self.waiting.is_empty();
+        if let Some(&replica) = self.waiting.last().filter(|_| !ejecting) {
             if self.place(replica) {
                 self.waiting.pop();
             } else if self.best.is_some() {
@@ -250,7 +263,7 @@ impl<'p> Search<'p> {
             }
             return;
         }
-        let violations = self.state.violation_count();
+        let violations = self.state.violation_count() + self.waiting.len();
         if violations < attempt.fewest_violations {
             (attempt.fewest_violations, attempt.steps) =
                 (violations, attempt.patience.saturating_add(20 * violations as u64));
@@ -260,6 +273,7 @@ impl<'p> Search<'p> {
             (0, _) => self.conclude(aim),
             (_, 0) => self.go_back(aim),
             _ if self.is_hopeless(aim) => self.go_back(aim),
+            _ if ejecting => self.ejection_step(exchange),
             _ => self.repair_step(exchange),
         }
     }
@@ -284,7 +298,13 @@ impl<'p> Search<'p> {
     }
 
     fn begin(&mut self, reach: Reach, patience: u64) {
-        self.attempt = Some(Attempt { reach, steps: patience, patience, fewest_violations: usize::MAX });
+        self.attempt = Some(Attempt {
+            reach,
+            steps: patience,
+            patience,
+            fewest_violations: usize::MAX,
+            ejecting: self.ejecting && reach == Reach::Global,
+        });
     }
 
     /// Keeps the valid assignment that the attempt came to, unless it is worse.
@@ -295,7 +315,7 @@ impl<'p> Search<'p> {
             return self.go_back(aim);
         }
         if self.best.is_some() && score[decided] < self.accepted_score[decided] {
-            (self.boldness, self.failures) = ((self.boldness * 1.5).clamp(0.02, 0.5), 0);
+            (self.boldness, self.failures) = ((self.boldness * 1.5).clamp(0.0001, 0.5), 0);
         }
         while let Some(replica) = self.state.touched.pop() {
             self.accepted.machines[replica] = self.state.machine(replica);
@@ -318,6 +338,8 @@ impl<'p> Search<'p> {
     fn go_back(&mut self, aim: &Aim) {
         if self.attempt.as_ref().is_some_and(|attempt| attempt.reach == Reach::Global) {
             (self.boldness, self.failures) = (self.boldness / 2.0, self.failures + 1);
+            self.ejecting =
+                self.problem.replicas.len() <= MOST_REPLICAS_TO_EJECT * self.state.fleet.open.len() && self.rng.bool();
         }
         self.waiting.clear();
         for position in 0..self.state.touched.len() {

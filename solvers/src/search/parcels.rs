@@ -97,6 +97,11 @@ impl Scan {
         self.tolls.extend(given.slots.chunks(LANES).map(tolls));
     }
 
+    /// What [`Self::best`] takes.
+    pub fn work(&self, taken: &Parcels) -> u64 {
+        60 + ((self.needs.len() + self.tolls.len()) * taken.slots.len()) as u64 / 2
+    }
+
     /// The lowest weighted overflow plus tolls that a trade leaves, with the parcel given and the one taken.
     /// `pressures` has the source's and the partner's for each resource.
     pub fn best(&mut self, taken: &Parcels, pressures: &[[Pressure; 2]]) -> (f32, usize, usize) {

@@ -21,7 +21,7 @@ impl<'p> Search<'p> {
     pub(super) fn repair_step(&mut self, exchange: &mut Exchange) {
         self.work += 100;
         let choice = self.rng.usize(..self.state.violation_count());
-        let raise = 1.0 + knob!("raise", 0.6) * self.rng.f32();
+        let raise = 1.0 + knob!("raise", 2.0) * self.rng.f32();
         if let Some(&machine) = self.state.overloaded.get(choice) {
             let hosted = pick(&mut self.rng, &self.state.hosted[machine]).expect("an overloaded machine is used");
             self.list_partners(exchange, machine, &Blame { replica: hosted, toward: None }, false);
