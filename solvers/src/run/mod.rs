@@ -263,7 +263,7 @@ impl<'r> Run<'r> {
             proof.iter_mut().for_each(|proof| proof.collect(&mut self.record, Duration::ZERO));
             self.record.report();
             (idle, unconfirmed) = (idle + work, unconfirmed + work);
-            if (mark - value(&self.record)).abs() > mark.abs() / 2000 {
+            if knob!("fixed", 0.0) == 0.0 && (mark - value(&self.record)).abs() > mark.abs() / 2000 {
                 (idle, mark) = (0, value(&self.record));
             }
         }

@@ -25,7 +25,7 @@ impl Search<'_> {
         let Exchange { given, partners, scan, .. } = exchange;
         given.replicas.clear();
         given.replicas.extend(scatter(&mut self.rng, &self.waiting, knob!("pool", 6.0) as usize));
-        given.list(self.problem, &self.weights, knob!("poolpairs", 9.0) as usize, &mut self.rng);
+        given.list(self.problem, &self.weights, 4);
         scan.set_needs(given, self.problem.resources);
         partners.clear();
         self.sample_open(self.problem.kind(given.replicas[0]), knob!("ewindow", 50.0) as usize, partners);
@@ -52,7 +52,7 @@ impl Search<'_> {
 
     fn price_ejections(&mut self, exchange: &mut Exchange, machine: MachineId, best: &mut Ejection) {
         let Exchange { given, taken, scan, pressures, .. } = exchange;
-        self.offer(taken, machine, None, knob!("take", 21.0) as usize);
+        self.offer(taken, machine, None, knob!("take", 7.0) as u8);
         for (parcels, sign) in [(&mut *given, -1.0), (&mut *taken, 1.0)] {
             parcels.tolls.clear();
             parcels.tolls.push(0.0);

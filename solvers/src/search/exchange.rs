@@ -34,7 +34,7 @@ impl Search<'_> {
     /// Makes a trade that lowers the weighted total, if one of `exchange.partners` has one. The `culprit` breaks a
     /// rule where it is, so its move may gain.
     pub(super) fn trade(&mut self, exchange: &mut Exchange, source: MachineId, culprit: Option<ReplicaId>) -> bool {
-        self.offer(&mut exchange.given, source, culprit, knob!("give", 32.0) as usize);
+        self.offer(&mut exchange.given, source, culprit, knob!("give", 8.0) as u8);
         exchange.scan.set_needs(&exchange.given, self.problem.resources);
         let culprit = culprit.filter(|culprit| exchange.given.replicas.first() == Some(culprit));
         let strain = self.weights.strain(&self.state, source);
@@ -48,7 +48,7 @@ impl Search<'_> {
             }
             self.price_trades(exchange, [source, partner], culprit, &mut best);
             scans += 1;
-            let enough = if best.shifts.is_empty() { knob!("scans", 48.0) } else { knob!("found", 8.0) };
+            let enough = if best.shifts.is_empty() { knob!("scans", 32.0) } else { knob!("found", 16.0) };
             if scans >= enough as usize || (culprit.is_none() && best.gain >= 0.999 * strain) {
                 break;
             }
@@ -68,21 +68,28 @@ impl Search<'_> {
         excesses.zip(weights).map(gain).sum()
     }
 
-    pub(super) fn offer(&mut self, parcels: &mut Parcels, machine: MachineId, first: Option<ReplicaId>, pairs: usize) {
+    pub(super) fn offer(&mut self, parcels: &mut Parcels, machine: MachineId, first: Option<ReplicaId>, paired: u8) {
         let hosted = &self.state.hosted[machine];
         parcels.replicas.clear();
         parcels.replicas.extend(first);
-        if hosted.len() <= MOST_OFFERED {
-            parcels.replicas.extend(hosted.iter().filter(|&&replica| Some(replica) != first));
-        } else {
-            let sample = scatter(&mut self.rng, hosted, 4 * MOST_OFFERED);
-            parcels.replicas.extend(sample.filter(|&replica| Some(replica) != first));
-        }
+        parcels
+            .replicas
+            .extend(scatter(&mut self.rng, hosted, 4 * MOST_OFFERED).filter(|&replica| Some(replica) != first));
         if self.state.frame.frozen || self.restrains_some() {
             parcels.replicas.retain(|&replica| self.may_move(replica));
         }
+        if self.weights.prices.moves > knob!("freefirst", 0.1) {
+            // Those that have moved already move again for free, so they are the ones to pair.
+            let mut free = usize::from(first.is_some());
+            for position in free..parcels.replicas.len() {
+                if !self.state.is_at_home(parcels.replicas[position]) {
+                    parcels.replicas.swap(free, position);
+                    free += 1;
+                }
+            }
+        }
         parcels.replicas.truncate(MOST_OFFERED);
-        parcels.list(self.problem, &self.weights, pairs, &mut self.rng);
+        parcels.list(self.problem, &self.weights, paired);
         self.work += 30 + 4 * parcels.slots.len() as u64;
     }
 
@@ -126,7 +133,7 @@ impl Search<'_> {
             given.tolls[1] += toll;
             priced[0] = 1 << 1;
         }
-        self.offer(taken, partner, None, knob!("take", 21.0) as usize);
+        self.offer(taken, partner, None, knob!("take", 7.0) as u8);
         self.start_tolls(taken, partner, source);
         pressures.clear();
         pressures.extend((0..self.problem.resources).map(|resource| {

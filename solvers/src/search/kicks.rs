@@ -4,9 +4,10 @@ use plan_models::{MachineId, Measure, ResourceId, RoleId};
 
 use super::id_set::{pick, scatter};
 use super::parcels::BARRED;
+use super::tactics::Tactic;
 use super::{Aim, Search, knob};
 use crate::bound::Cover;
-use crate::problem::{ClassId, ReplicaId};
+use crate::problem::ReplicaId;
 
 /// How much a kick asks for, and so how long its repair may take.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,31 +20,51 @@ pub enum Reach {
 
 impl Search<'_> {
     /// None if it found nothing to try.
-    pub(super) fn kick(&mut self, aim: &Aim) -> Option<Reach> {
+    pub(super) fn kick(&mut self, aim: &Aim, tactic: Tactic) -> Option<Reach> {
         self.work += 200;
         let (problem, goal) = (self.problem, &self.problem.model.goals[aim.goal]);
-        let value = self.accepted_score[aim.goal];
-        let step = ((value.saturating_sub(aim.bound)) as f64 * self.boldness) as i64;
-        match (&goal.measure, goal.maximize) {
-            (Measure::Replicas(roles), more) => {
-                let role = pick(&mut self.rng, &roles.0)?;
-                self.rescale(role, more, step.clamp(1, 10_000) as u32)
+        let step = ((self.accepted_score[aim.goal].saturating_sub(aim.bound)) as f64 * self.boldness).max(1.0) as i64;
+        match tactic {
+            Tactic::Cheapen => self.shrink_fleet(aim, Measure::Cost, step),
+            Tactic::Thin => self.shrink_fleet(aim, Measure::MachineCount, step),
+            Tactic::Cool(resource) => {
+                let peak = self.state.measure(&Measure::Peak(resource));
+                self.cool(aim, resource, peak - step.min(peak / 4).max(1))
             }
-            _ if self.rng.u8(..16) == 0 && !self.elastic.is_empty() => {
-                let (role, more) = (pick(&mut self.rng, &self.elastic)?, self.rng.bool());
-                self.rescale(role, more, 1)
+            Tactic::Grow => {
+                let Measure::Replicas(roles) = &goal.measure else { return None };
+                let has_scope = |&role: &RoleId| {
+                    let range = problem.model.roles[role].replicas;
+                    self.state.placed[role] != if goal.maximize { range.max } else { range.min }
+                };
+                let roles: Vec<_> =
+                    scatter(&mut self.rng, &roles.0, usize::MAX).filter(has_scope).take(step as usize).collect();
+                let each = (step as usize / roles.len().max(1)).min(u32::MAX as usize / 2) as u32;
+                let changed = roles.into_iter().filter(|&role| self.rescale(role, goal.maximize, each)).count();
+                (changed > 0).then_some(Reach::Global)
             }
-            (Measure::Cost, false) => self.shrink_fleet(aim, &|class| problem.classes[class].cost, step.max(1)),
-            (Measure::MachineCount, false) => self.shrink_fleet(aim, &|_| 1, step.max(1)),
-            (&Measure::Peak(resource), false) => self.cool(aim, resource, value - step.max(1)),
-            (Measure::Moves, false) => self.send_home(),
-            (Measure::Penalty, false) if self.rng.u8(..8) > 0 => self.mend_preference(),
-            _ => self.displace(),
+            Tactic::Rescale => {
+                let mut changed = false;
+                for _ in 0..self.rng.u8(1..4) {
+                    let (role, more) = (pick(&mut self.rng, &self.elastic)?, self.rng.bool());
+                    let is_waiting = self.waiting.iter().any(|&replica| problem.kind(replica).role == role);
+                    let by = if self.rng.bool() { 1 } else { self.rng.u32(1..=problem.model.roles[role].replicas.max) };
+                    changed |= !is_waiting && self.rescale(role, more, by);
+                }
+                changed.then_some(Reach::Local)
+            }
+            Tactic::AllHome => self.send_all_home(),
+
+            Tactic::OneHome => self.send_home(),
+            Tactic::MendPreference => self.mend_preference(),
+            Tactic::Displace => self.displace(),
         }
     }
 
-    fn shrink_fleet(&mut self, aim: &Aim, price: &dyn Fn(ClassId) -> i64, saving: i64) -> Option<Reach> {
-        let swaps = self.cheaper_fleet(&aim.cover, price, saving)?;
+    fn shrink_fleet(&mut self, aim: &Aim, measure: Measure, saving: i64) -> Option<Reach> {
+        let (problem, by_cost, before) = (self.problem, measure == Measure::Cost, self.state.measure(&measure));
+        let swaps =
+            self.cheaper_fleet(&aim.cover, &|class| if by_cost { problem.classes[class].cost } else { 1 }, saving)?;
         for &class in swaps.iter().flat_map(|swap| &swap.opened) {
             let spares = scatter(&mut self.rng, self.state.fleet.spare_in(class), 4);
             let spare =
@@ -52,10 +73,10 @@ impl Search<'_> {
             self.last_opened = Some(spare);
         }
         self.evacuate(swaps.into_iter().flat_map(|swap| swap.closed));
-        let score = self.accepted_score[aim.goal];
-        match self.problem.minimised(aim.goal) {
-            Some(Measure::Cost) => self.allowance.0 = self.state.fleet.cost.max(score - saving),
-            _ => self.allowance.1 = (self.state.fleet.open.len() as i64).max(score - saving),
+        if by_cost {
+            self.allowance.0 = self.state.fleet.cost.max(before - saving);
+        } else {
+            self.allowance.1 = (self.state.fleet.open.len() as i64).max(before - saving);
         }
         Some(Reach::Global)
     }
@@ -80,30 +101,63 @@ impl Search<'_> {
         Some(Reach::Global)
     }
 
-    /// Adds or retires the last replicas of `role`.
-    pub(super) fn rescale(&mut self, role: RoleId, more: bool, by: u32) -> Option<Reach> {
+    /// Adds or retires the last replicas of `role`. False if it is at that end of its range.
+    pub(super) fn rescale(&mut self, role: RoleId, more: bool, by: u32) -> bool {
         let (range, placed) = (self.problem.model.roles[role].replicas, self.state.placed[role]);
         let first = self.problem.replicas_of[role].start;
         let changed =
             if more { placed..(placed + by).min(range.max) } else { placed.saturating_sub(by).max(range.min)..placed };
         let replicas = changed.clone().map(|index| ReplicaId::from(first + index as usize));
         if more {
-            self.queue(replicas);
+            self.waiting.extend(replicas.rev());
         } else {
             replicas.for_each(|replica| _ = self.shift(replica, None));
         }
-        (!changed.is_empty()).then_some(if by > 1 || self.rng.u8(..8) == 0 { Reach::Global } else { Reach::Local })
+        !changed.is_empty()
+    }
+
+    /// Repair then moves again only what it has to, the cheapest first.
+    fn send_all_home(&mut self) -> Option<Reach> {
+        let deserted = if self.failures.is_multiple_of(2) { self.prefer_homes() } else { Vec::new() };
+        let away = self.state.away.to_vec();
+        away.into_iter().for_each(|replica| self.go_home(replica));
+        self.evacuate(deserted);
+        Some(Reach::Global)
+    }
+
+    /// Opens closed machines that more replicas call home than like ones in use, and returns those.
+    fn prefer_homes(&mut self) -> Vec<MachineId> {
+        let (problem, state) = (self.problem, &self.state);
+        let likeness = |machine: MachineId| (problem.class(machine).cost, &problem.class(machine).usable);
+        let can_leave = |machine: MachineId| state.hosted[machine].iter().all(|&replica| self.may_move(replica));
+        let natives = |machine: MachineId| {
+            state.natives[machine].iter().filter(|&&native| problem.admits(problem.kind(native), machine)).count()
+        };
+        let mut machines: Vec<_> = problem
+            .class_of
+            .ids()
+            .filter(
+                |&machine| if state.fleet.open.contains(machine) { can_leave(machine) } else { natives(machine) > 0 },
+            )
+            .collect();
+        machines.sort_by_cached_key(|&machine| (likeness(machine), std::cmp::Reverse(natives(machine))));
+        let mut swaps = Vec::new();
+        for alike in machines.chunk_by(|&a, &b| likeness(a) == likeness(b)) {
+            let closed = alike.iter().filter(|&&machine| !state.fleet.open.contains(machine));
+            let open = alike.iter().rev().filter(|&&machine| state.fleet.open.contains(machine));
+            swaps.extend(closed.zip(open).take_while(|&(&closed, &open)| natives(closed) > natives(open)));
+        }
+        self.work += 30 * problem.replicas.len() as u64;
+        swaps
+            .into_iter()
+            .map(|(&closed, &open)| {
+                self.state.open(closed);
+                open
+            })
+            .collect()
     }
 
     fn send_home(&mut self) -> Option<Reach> {
-        if std::mem::take(&mut self.fresh) || self.rng.f32() * (self.state.away.len() as f32) < knob!("restart", 0.002)
-        {
-            let away = self.state.away.to_vec();
-            for replica in away {
-                self.go_home(replica);
-            }
-            return Some(Reach::Global);
-        }
         let replica = pick(&mut self.rng, &self.state.away)?;
         let (home, host) = (self.state.homes[replica]?, self.state.machine(replica)?);
         if !self.problem.admits(self.problem.kind(replica), home) {

@@ -15,11 +15,12 @@ mod reshape;
 mod rules;
 mod standing;
 mod state;
+mod tactics;
 mod weights;
 
 use fastrand::Rng;
 use fixedbitset::FixedBitSet;
-use plan_models::{MachineId, RoleId, Table};
+use plan_models::{MachineId, Measure, RoleId, Table};
 
 use self::exchange::Exchange;
 use self::id_set::IdSet;
@@ -27,6 +28,7 @@ use self::kicks::Reach;
 use self::rules::Change;
 pub use self::standing::{Mender, Standing};
 use self::state::State;
+use self::tactics::{Tactic, Tactics};
 use self::weights::{Prices, Weights};
 use crate::bound::Cover;
 use crate::clock::Clock;
@@ -89,8 +91,9 @@ pub struct Search<'p> {
     boldness: f64,
     /// Global attempts that have failed in a row.
     failures: u64,
-    /// No kick has been made for this aim.
-    fresh: bool,
+    tactics: Tactics,
+    /// The kick under way, with the work done and the best score before it.
+    kicked: Option<(Tactic, u64, i64)>,
     /// Replicas without a machine; the last is placed next.
     waiting: Vec<ReplicaId>,
     /// The most cost, and the most machines, that may be open.
@@ -141,7 +144,8 @@ impl<'p> Search<'p> {
             attempt: None,
             boldness: 0.5,
             failures: 0,
-            fresh: true,
+            tactics: Tactics::new(problem, aim.goal),
+            kicked: None,
             waiting: Vec::new(),
             allowance: (i64::MAX, i64::MAX),
             restrained: None,
@@ -185,6 +189,7 @@ impl<'p> Search<'p> {
     /// Goes on from `found`.
     pub fn adopt(&mut self, aim: &Aim, found: &Found) {
         self.waiting.clear();
+        self.kicked = None;
         self.accepted.clone_from(&found.assignment);
         self.accepted_score.clone_from(&found.score);
         self.state.load(&found.assignment);
@@ -196,7 +201,8 @@ impl<'p> Search<'p> {
     pub fn take_aim(&mut self, aim: &Aim, found: &Found) {
         self.adopt(aim, found);
         self.weights.prices = Prices::new(self.problem, aim.goal);
-        (self.boldness, self.failures, self.fresh) = (knob!("bold", 0.5).into(), 0, true);
+        (self.boldness, self.failures, self.tactics) =
+            (knob!("bold", 0.5).into(), 0, Tactics::new(self.problem, aim.goal));
     }
 
     /// From now on, replicas of the roles in `stuck` do not leave their homes.
@@ -247,10 +253,7 @@ impl<'p> Search<'p> {
     fn advance(&mut self, aim: &Aim, exchange: &mut Exchange) {
         self.work += 20;
         let Some(attempt) = &mut self.attempt else {
-            return match self.kick(aim) {
-                Some(reach) => self.begin(reach, self.patience(reach)),
-                None => self.boldness /= 2.0,
-            };
+            return self.begin_next(aim);
         };
         let ejecting = attempt.ejecting && !self.waiting.is_empty();
         if let Some(&replica) = self.waiting.last().filter(|_| !ejecting) {
@@ -278,18 +281,32 @@ impl<'p> Search<'p> {
         }
     }
 
-    fn patience(&self, reach: Reach) -> u64 {
+    fn begin_next(&mut self, aim: &Aim) {
+        let best = self.best.as_ref().map_or(0, |best| best.score[aim.goal]);
+        if let Some((tactic, work, before)) = self.kicked {
+            self.tactics.book(tactic, self.work - work, (before - best).max(0) as f64);
+        }
+        let tactic = self.tactics.next();
+        self.kicked = Some((tactic, self.work, best));
+        match self.kick(aim, tactic) {
+            Some(reach) => self.begin(reach, self.patience(reach, tactic)),
+            None => self.boldness /= 2.0,
+        }
+    }
+
+    fn patience(&self, reach: Reach, tactic: Tactic) -> u64 {
         match reach {
+            Reach::Global if tactic == Tactic::AllHome => knob!("homeward", 3000.0) as u64,
             Reach::Local => knob!("local", 30.0) as u64,
             // Every 2^n-th failure earns the next attempt 2^n times the steps.
-            Reach::Global => (knob!("global", 300.0) as u64) << (self.failures + 1).trailing_zeros(),
+            Reach::Global => (knob!("global", 50.0) as u64) << (self.failures + 1).trailing_zeros(),
         }
     }
 
     /// A local attempt that has added several moves will not win them back.
     fn is_hopeless(&self, aim: &Aim) -> bool {
         let is_local = self.attempt.as_ref().is_some_and(|attempt| attempt.reach == Reach::Local);
-        let moves = (0..=aim.goal).find(|&goal| self.problem.minimised(goal) == Some(&plan_models::Measure::Moves));
+        let moves = (0..=aim.goal).find(|&goal| self.problem.minimised(goal) == Some(&Measure::Moves));
         is_local
             && moves.is_some_and(|goal| {
                 (self.state.moves - self.accepted_score[goal]) as f32 * self.weights.prices.moves
@@ -311,7 +328,7 @@ impl<'p> Search<'p> {
     fn conclude(&mut self, aim: &Aim) {
         let score = self.state.score();
         let decided = ..(aim.goal + 1).min(score.len());
-        if self.best.is_some() && score[decided] > self.accepted_score[decided] {
+        if self.best.is_some() && score[decided] > self.accepted_score[decided] && !self.tolerates(aim, &score) {
             return self.go_back(aim);
         }
         if self.best.is_some() && score[decided] < self.accepted_score[decided] {
@@ -333,6 +350,18 @@ impl<'p> Search<'p> {
         }
         self.accepted_score = score;
         self.end_attempt(aim);
+    }
+
+    /// Now and then a step back in moves or penalty is taken, to leave a local optimum, but never far from the best.
+    fn tolerates(&mut self, aim: &Aim, score: &Score) -> bool {
+        let (Some(best), goal) = (&self.best, aim.goal) else { return false };
+        let price = match self.problem.minimised(goal) {
+            Some(Measure::Moves) => self.weights.prices.moves,
+            Some(Measure::Penalty) => self.weights.prices.penalty,
+            _ => return false,
+        };
+        let behind = (score[goal] - best.score[goal]) as f32 * price / knob!("own", 1.0);
+        score[..goal] <= best.score[..goal] && behind <= knob!("behind", 2.1) && self.rng.f32() < knob!("tolerate", 0.1)
     }
 
     fn go_back(&mut self, aim: &Aim) {

@@ -1,8 +1,8 @@
 //! The best trade between two machines, where each gives a parcel of none, one or two replicas. All pairs of parcels
 //! are priced at once in vector registers; this is where the search spends its time.
 
-use fastrand::Rng;
-use multiversion::multiversion;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x8, u32x8};
 
 use super::weights::Weights;
 use crate::problem::{Problem, ReplicaId};
@@ -26,8 +26,8 @@ pub struct Parcels {
 }
 
 impl Parcels {
-    /// Lists the parcels of `self.replicas`: none, each alone, and all pairs or else `pairs` random ones.
-    pub fn list(&mut self, problem: &Problem, weights: &Weights, pairs: usize, rng: &mut Rng) {
+    /// Lists the parcels of `self.replicas`: none, each alone, and each pair among the first `paired`.
+    pub fn list(&mut self, problem: &Problem, weights: &Weights, paired: u8) {
         let count = self.replicas.len() as u8;
         self.needs.clear();
         self.needs.resize(problem.resources, 0.0);
@@ -36,13 +36,8 @@ impl Parcels {
         }
         self.slots.clear();
         self.slots.extend((0..=count).map(|slot| [slot, 0]));
-        if usize::from(count) * usize::from(count.saturating_sub(1)) / 2 <= pairs {
-            self.slots.extend((2..=count).flat_map(|first| (1..first).map(move |second| [first, second])));
-        } else {
-            self.slots.extend((0..pairs).map(|_| {
-                let (first, other) = (rng.u8(1..=count), rng.u8(1..count));
-                [first, other + u8::from(other >= first)]
-            }));
+        for first in 2..=count.min(paired) {
+            self.slots.extend((1..first).map(|second| [first, second]));
         }
     }
 
@@ -99,55 +94,49 @@ impl Scan {
 
     /// What [`Self::best`] takes.
     pub fn work(&self, taken: &Parcels) -> u64 {
-        60 + ((self.needs.len() + self.tolls.len()) * taken.slots.len()) as u64 / 2
+        80 + ((self.needs.len() + self.tolls.len() + 4) * taken.slots.len()) as u64 / 2
     }
 
     /// The lowest weighted overflow plus tolls that a trade leaves, with the parcel given and the one taken.
     /// `pressures` has the source's and the partner's for each resource.
     pub fn best(&mut self, taken: &Parcels, pressures: &[[Pressure; 2]]) -> (f32, usize, usize) {
-        dispatch(self, taken, pressures)
+        // The usual numbers of resources get loops of their own, which unroll.
+        dispatch!(Level::new(), simd => match *pressures {
+            [a, b] => self.best_of(simd, taken, &[a, b]),
+            [a, b, c] => self.best_of(simd, taken, &[a, b, c]),
+            _ => self.best_of(simd, taken, pressures),
+        })
     }
 
+    /// Every instruction set does the same operations in the same order, so results do not depend on the processor.
     #[inline(always)]
-    fn best_of(&mut self, taken: &Parcels, pressures: &[[Pressure; 2]]) -> (f32, usize, usize) {
+    fn best_of<S: Simd>(&mut self, simd: S, taken: &Parcels, pressures: &[[Pressure; 2]]) -> (f32, usize, usize) {
         let resources = pressures.len();
         self.returns.resize(taken.slots.len() * (resources + 1), 0.0);
         for (row, &slots) in self.returns.chunks_exact_mut(resources + 1).zip(&taken.slots) {
             (0..resources).for_each(|resource| row[resource] = taken.need(slots, resource, resources));
             row[resources] = taken.toll(slots);
         }
-        let positive = |value: f32| if value > 0.0 { value } else { 0.0 };
-        let (mut lowest, mut choices) = ([BARRED; LANES], [0_u32; LANES]);
+        let zero = f32x8::splat(simd, 0.0);
+        let (mut lowest, mut choices) = (f32x8::splat(simd, BARRED), u32x8::splat(simd, 0));
         for (group, tolls) in self.tolls.iter().enumerate() {
-            let needs = &self.needs[group * resources..][..resources];
-            for (choice, row) in (group as u32 * 256..).zip(self.returns.chunks_exact(resources + 1)) {
-                let mut total: Lanes = std::array::from_fn(|lane| tolls[lane] + row[resources]);
-                for ((need, returned), [source, partner]) in needs.iter().zip(row).zip(pressures) {
-                    for lane in 0..LANES {
-                        let net = need[lane] - returned;
-                        total[lane] += source.weight * positive(source.excess - net)
-                            + partner.weight * positive(partner.excess + net);
-                    }
+            let (needs, tolls) = (&self.needs[group * resources..][..resources], f32x8::from_slice(simd, tolls));
+            let mut choice = u32x8::splat(simd, group as u32 * 256);
+            for row in self.returns.chunks_exact(resources + 1) {
+                let mut total = tolls + row[resources];
+                for resource in 0..resources {
+                    let ([source, partner], net) =
+                        (pressures[resource], f32x8::from_slice(simd, &needs[resource]) - row[resource]);
+                    total += (f32x8::splat(simd, source.excess) - net).max(zero) * source.weight
+                        + (net + partner.excess).max(zero) * partner.weight;
                 }
-                for lane in 0..LANES {
-                    let lower = total[lane] < lowest[lane];
-                    choices[lane] = if lower { choice } else { choices[lane] };
-                    lowest[lane] = if lower { total[lane] } else { lowest[lane] };
-                }
+                choices = total.simd_lt(lowest).select(choice, choices);
+                lowest = total.min(lowest);
+                choice += 1;
             }
         }
+        let (lowest, choices): (Lanes, [u32; LANES]) = (lowest.into(), choices.into());
         let lane = (1..LANES).fold(0, |best, lane| if lowest[lane] < lowest[best] { lane } else { best });
         (lowest[lane], choices[lane] as usize / 256 * LANES + lane, choices[lane] as usize % 256)
-    }
-}
-
-/// Compiled for wide registers too, and for the usual numbers of resources, whose loops then unroll. Each version does
-/// the same operations in the same order, so results do not depend on the processor.
-#[multiversion(targets("x86_64+avx2"))]
-fn dispatch(scan: &mut Scan, taken: &Parcels, pressures: &[[Pressure; 2]]) -> (f32, usize, usize) {
-    match *pressures {
-        [a, b] => scan.best_of(taken, &[a, b]),
-        [a, b, c] => scan.best_of(taken, &[a, b, c]),
-        _ => scan.best_of(taken, pressures),
     }
 }

@@ -46,8 +46,8 @@ impl Search<'_> {
         while saved < saving {
             let ease = draft.ease_after(self, &Swap::default()).unwrap_or(f64::MIN);
             let mut best: Option<(f64, Swap)> = None;
-            for _ in 0..if alike { 4 } else { self.rng.usize(10..knob!("swaps", 400.0) as usize) } {
-                self.work += 60;
+            for _ in 0..if alike { 4 } else { self.rng.usize(10..knob!("swaps", 600.0) as usize) } {
+                self.work += 250;
                 let Some(swap) = self.random_swap(&draft) else { continue };
                 let gain = self.saving(&swap, price).min(saving - saved);
                 let Some(after) = (gain > 0).then(|| draft.ease_after(self, &swap)).flatten() else { continue };

@@ -1,0 +1,71 @@
+//! Which kind of kick comes next. Each gets a share of the work, and the one that has paid best of late gets more.
+
+use plan_models::{Measure, ResourceId};
+
+use super::knob;
+use crate::problem::Problem;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tactic {
+    Cheapen,
+    Thin,
+    Cool(Option<ResourceId>),
+    /// Changes the numbers of replicas that the goal counts.
+    Grow,
+    /// Changes any open number of replicas.
+    Rescale,
+    AllHome,
+    OneHome,
+    MendPreference,
+    Displace,
+}
+
+#[derive(Clone, Default)]
+pub struct Tactics(Vec<Account>);
+
+#[derive(Clone)]
+struct Account {
+    tactic: Tactic,
+    share: f64,
+    /// Work done, divided by the share at the time.
+    debt: f64,
+    recent_gain: f64,
+    recent_work: f64,
+}
+
+impl Tactics {
+    pub fn new(problem: &Problem, goal: usize) -> Self {
+        let goal = &problem.model.goals[goal];
+        let mut shares = match (&goal.measure, goal.maximize) {
+            (Measure::Replicas(_), _) => vec![(Tactic::Grow, 1.0)],
+            (Measure::Cost, false) => vec![(Tactic::Cheapen, 1.0)],
+            (Measure::MachineCount, false) => vec![(Tactic::Thin, 1.0)],
+            (&Measure::Peak(resource), false) => vec![(Tactic::Cool(resource), 1.0)],
+            (Measure::Moves, false) => vec![(Tactic::AllHome, knob!("allhome", 0.2).into()), (Tactic::OneHome, 1.0)],
+            (Measure::Penalty, false) => vec![(Tactic::MendPreference, 1.0), (Tactic::Displace, 0.1)],
+            _ => vec![(Tactic::Displace, 1.0)],
+        };
+        if problem.kinds.iter().any(|kind| kind.optional) {
+            shares.push((Tactic::Rescale, 0.2));
+        }
+        let account = |(tactic, share)| Account { tactic, share, debt: 0.0, recent_gain: 0.0, recent_work: 1.0 };
+        Self(shares.into_iter().map(account).collect())
+    }
+
+    pub fn next(&self) -> Tactic {
+        self.0.iter().min_by(|a, b| a.debt.total_cmp(&b.debt)).expect("every goal has a tactic").tactic
+    }
+
+    /// Books an attempt that took `work` and lowered the score by `gain`.
+    pub fn book(&mut self, tactic: Tactic, work: u64, gain: f64) {
+        const MEMORY: f64 = 2e7;
+        const LEADER_BONUS: f64 = 6.0;
+        let rate = |account: &Account| account.recent_gain / account.recent_work;
+        let highest = self.0.iter().filter(|account| account.tactic != tactic).map(rate).fold(0.0, f64::max);
+        let Some(account) = self.0.iter_mut().find(|account| account.tactic == tactic) else { return };
+        let kept = MEMORY / (MEMORY + work as f64);
+        account.recent_gain = account.recent_gain * kept + gain;
+        account.recent_work = account.recent_work * kept + work as f64;
+        account.debt += work as f64 / account.share / if rate(account) > highest { LEADER_BONUS } else { 1.0 };
+    }
+}
