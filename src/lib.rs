@@ -12,6 +12,7 @@
 //! ```
 
 pub mod audit;
+pub mod explain;
 mod flow;
 pub mod order;
 pub mod profile;

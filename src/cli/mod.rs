@@ -8,6 +8,7 @@ mod progress;
 mod roll;
 mod solve;
 mod solving;
+mod why;
 
 use std::io::Write;
 use std::sync::LazyLock;
@@ -36,6 +37,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Args),
+    Why(why::Args),
     Roll(roll::Args),
     Export(export::Args),
 }
@@ -69,6 +71,7 @@ pub fn run() -> Exit {
     let outcome = match cli.command {
         None => solve::run(&cli.solve),
         Some(Command::Check(args)) => check::run(&args),
+        Some(Command::Why(args)) => why::run(&args),
         Some(Command::Roll(args)) => roll::run(&args),
         Some(Command::Export(args)) => export::run(&args),
     };

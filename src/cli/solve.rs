@@ -1,12 +1,16 @@
 //! `plan SPEC...`
 
 use anyhow::Result;
-use plan::{Verdict, render, result};
+use plan::explain::{Explanation, Partial, best_effort};
+use plan::models::{Model, Spec};
+use plan::solvers::Options;
+use plan::{Plan, Verdict, render, result};
 
-use super::Exit;
 use super::input::SpecArgs;
-use super::output::{Format, OutputArgs};
+use super::output::{Destination, Format, OutputArgs};
+use super::progress::ProgressLine;
 use super::solving::SolvingArgs;
+use super::{Exit, tell};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +24,9 @@ pub struct Args {
     spec: SpecArgs,
     #[command(flatten)]
     solving: SolvingArgs,
+    /// If not all replicas can be placed, place as many as can be, by priority
+    #[arg(long, help_heading = "Search")]
+    best_effort: bool,
     #[command(flatten)]
     output: OutputArgs,
 }
@@ -27,11 +34,51 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.spec.load()?;
     args.output.destination.protect(spec)?;
-    let verdict = args.solving.plan(model)?;
-    let out = args.output.sparing(args.spec.variation.from.as_deref(), matches!(verdict, Verdict::Planned(_)));
-    match args.output.format() {
-        Format::Text => out.text(&render::verdict(model, &verdict, args.output.detail()))?,
-        Format::Json => out.json(&result::document(spec, model, &verdict))?,
+    let (options, from) = (args.solving.options(), args.spec.variation.from.as_deref());
+    let mut verdict = args.solving.plan(model)?;
+    if args.best_effort && !matches!(verdict, Verdict::Planned(_)) {
+        match best_effort(model, &options)? {
+            Some(Partial { plan, unplaced, .. }) if unplaced.is_empty() => {
+                verdict = Verdict::Planned(Plan::verified(model, plan.placement, plan.deployment, &[])?);
+            }
+            Some(partial) => {
+                let (why, out) = (explain(spec, model, &verdict, &options), args.output.sparing(from, true));
+                match args.output.format() {
+                    Format::Text => {
+                        out.text(&render::partial(spec, model, &partial, why.as_ref(), args.output.detail()))?
+                    }
+                    Format::Json => out.json(&result::partial(spec, model, &partial, why.as_ref()))?,
+                }
+                return Ok(Exit::Failure);
+            }
+            None => tell("No plan was found even with replicas left out.\n"),
+        }
     }
-    Ok(Exit::from(&verdict))
+    let out = args.output.sparing(from, matches!(verdict, Verdict::Planned(_)));
+    answer(spec, model, &verdict, &options, (&args.output, out))
+}
+
+/// Writes a verdict, with its conflicts and repairs if it has any.
+pub fn answer(
+    spec: &Spec,
+    model: &Model,
+    verdict: &Verdict,
+    options: &Options,
+    (output, out): (&OutputArgs, &Destination),
+) -> Result<Exit> {
+    match (output.format(), &explain(spec, model, verdict, options)) {
+        (Format::Text, None) => out.text(&render::verdict(model, verdict, output.detail()))?,
+        (Format::Text, Some(why)) => out.text(&render::explanation(spec, model, why, output.detail()))?,
+        (Format::Json, None) => out.json(&result::document(spec, model, verdict))?,
+        (Format::Json, Some(why)) => out.json(&result::explained(spec, model, verdict, why))?,
+    }
+    Ok(Exit::from(verdict))
+}
+
+fn explain(spec: &Spec, model: &Model, verdict: &Verdict, options: &Options) -> Option<Explanation> {
+    let line = ProgressLine::new();
+    line.say(|| "there is no plan; looking for the conflict".into());
+    let explanation = Explanation::new(model, verdict, options)?;
+    line.say(|| "there is no plan; trying repairs  (Ctrl-C prints the conflict)".into());
+    Some(explanation.with_repairs(spec, model, options))
 }

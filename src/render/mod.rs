@@ -1,6 +1,7 @@
 //! Text for people. It carries colour codes, which whoever prints it strips where they are not wanted.
 
 mod diagnostics;
+mod explanation;
 pub mod graph;
 mod machines;
 mod reasons;
@@ -14,6 +15,7 @@ mod waves;
 pub mod words;
 
 pub use diagnostics::{Severity, diagnostic};
+pub use explanation::{conflict, explanation, partial, why};
 pub use roll::roll;
 pub use summary::{gap, verdict};
 

@@ -12,13 +12,7 @@ use crate::{Plan, Score, Verdict};
 pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
     match verdict {
         Verdict::Planned(plan) => {
-            let sections = [
-                headline(model, plan) + &downtime(model, plan, detail),
-                goals(model, plan),
-                machines::loads(model, &plan.placement, detail),
-                waves::list(model, plan, detail),
-            ];
-            join(sections)
+            titled(if plan.is_optimal() { "Optimal plan:" } else { "Feasible plan:" }, model, plan, detail)
         }
         Verdict::Infeasible { .. } => format!("{} no placement meets the spec.\n", paint(BAD.bold(), "Infeasible:")),
         Verdict::Unreachable { blocking, .. } => format!(
@@ -44,6 +38,15 @@ pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
     }
 }
 
+pub(super) fn titled(title: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
+    join([
+        headline(title, model, plan) + &downtime(model, plan, detail),
+        goals(model, plan),
+        machines::loads(model, &plan.placement, detail),
+        waves::list(model, plan, detail),
+    ])
+}
+
 /// A plan whose steps matter and whose placement does not, under a headline of the caller's.
 pub(super) fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
     join([
@@ -56,12 +59,12 @@ fn join(sections: impl IntoIterator<Item = String>) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn headline(model: &Model, plan: &Plan) -> String {
+fn headline(title: &str, model: &Model, plan: &Plan) -> String {
     let mut machines: Vec<_> = plan.placement.machines.iter().flatten().collect();
     let replicas = counted(machines.len(), "replica");
     machines.sort_unstable();
     machines.dedup();
-    let title = paint(GOOD.bold(), if plan.is_optimal() { "Optimal plan:" } else { "Feasible plan:" });
+    let title = paint(GOOD.bold(), title);
     let placed = if machines.is_empty() {
         "nothing to place".into()
     } else {

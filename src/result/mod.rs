@@ -1,5 +1,6 @@
 //! Results as JSON. Programs read them, `--from` among them, so a change in meaning needs a new [`FORMAT`].
 
+mod explanation;
 mod fleet;
 mod layout;
 mod roll;
@@ -9,6 +10,7 @@ use plan_models::{Model, Replica, Spec, Step};
 use serde::Serialize;
 
 use crate::{Plan, Verdict};
+pub use explanation::{ConflictEntry, explained, partial, why};
 pub use fleet::{ReadError, read_previous};
 pub use layout::write;
 pub use roll::roll_document;
@@ -125,18 +127,11 @@ struct StepEntry<'a, A> {
 
 /// The keys that describe a plan, for any result that holds one.
 pub fn plan_part<'a>(model: &'a Model, plan: &'a Plan) -> impl Serialize {
-    let Plan { placement, scores, deployment } = plan;
-    let goals = model.goals.iter().zip(scores);
+    let Plan { placement, deployment, .. } = plan;
     let roles = model.roles.iter().zip(placement.machines.iter()).filter(|(role, _)| !role.removed);
     let dips = deployment.dips(model, placement).into_iter();
     PlanPart {
-        objective: goals
-            .map(|(goal, score)| GoalEntry {
-                name: &goal.name,
-                value: Exact(score.value),
-                bound: score.bound.map(Exact),
-            })
-            .collect(),
+        objective: objective(model, plan),
         placement: MapOf(roles.map(|(role, on)| (&role.name, SeqOf(on.iter().map(|&id| &model.machines[id].name))))),
         below_strength: dips
             .map(|dip| DipEntry { role: &model.roles[dip.role].name, lowest: dip.lowest, replicas: dip.full })
@@ -148,6 +143,13 @@ pub fn plan_part<'a>(model: &'a Model, plan: &'a Plan) -> impl Serialize {
         steps: SeqOf((1..).zip(&deployment.steps).map(|(id, step)| step_entry(model, id, step))),
         fleet: fleet::Record::new(model, placement),
     }
+}
+
+fn objective<'a>(model: &'a Model, plan: &Plan) -> Vec<GoalEntry<'a>> {
+    let goals = model.goals.iter().zip(&plan.scores);
+    goals
+        .map(|(goal, score)| GoalEntry { name: &goal.name, value: Exact(score.value), bound: score.bound.map(Exact) })
+        .collect()
 }
 
 fn step_entry<'a>(model: &'a Model, id: u32, step: &'a Step) -> impl Serialize {

@@ -3,9 +3,13 @@
 mod command_line;
 mod deployment;
 mod earlier_results;
+mod explain_properties;
+mod explanations;
 mod manual;
 mod order_properties;
 mod replay;
 mod roll;
+#[path = "../../solvers/tests/it/specs.rs"]
+mod specs;
 mod support;
 mod text;
