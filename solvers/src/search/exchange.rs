@@ -80,8 +80,9 @@ impl Search<'_> {
         }
         if self.weights.prices.moves > knob!("freefirst", 0.1) {
             // Those that have moved already move again for free, so they are the ones to pair.
-            let mut free = usize::from(first.is_some());
-            for position in free..parcels.replicas.len() {
+            let start = usize::from(first.is_some());
+            let mut free = start;
+            for position in start..parcels.replicas.len() {
                 if !self.state.is_at_home(parcels.replicas[position]) {
                     parcels.replicas.swap(free, position);
                     free += 1;

@@ -121,8 +121,7 @@ impl Scan {
         let (mut lowest, mut choices) = (f32x8::splat(simd, BARRED), u32x8::splat(simd, 0));
         for (group, tolls) in self.tolls.iter().enumerate() {
             let (needs, tolls) = (&self.needs[group * resources..][..resources], f32x8::from_slice(simd, tolls));
-            let mut choice = u32x8::splat(simd, group as u32 * 256);
-            for row in self.returns.chunks_exact(resources + 1) {
+            for (choice, row) in (group as u32 * 256..).zip(self.returns.chunks_exact(resources + 1)) {
                 let mut total = tolls + row[resources];
                 for resource in 0..resources {
                     let ([source, partner], net) =
@@ -130,9 +129,8 @@ impl Scan {
                     total += (f32x8::splat(simd, source.excess) - net).max(zero) * source.weight
                         + (net + partner.excess).max(zero) * partner.weight;
                 }
-                choices = total.simd_lt(lowest).select(choice, choices);
+                choices = total.simd_lt(lowest).select(u32x8::splat(simd, choice), choices);
                 lowest = total.min(lowest);
-                choice += 1;
             }
         }
         let (lowest, choices): (Lanes, [u32; LANES]) = (lowest.into(), choices.into());
