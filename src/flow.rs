@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use plan_models::expression::Fault;
 use plan_models::{Model, Number, Placement, Replica, RoleId, UnsafeSteps, Violation, replay, verify};
 use plan_solvers::{Effort, Observer, Options, Outcome, solve};
 
@@ -50,9 +51,12 @@ pub struct Score {
     pub bound: Option<Number>,
 }
 
-/// An answer that the verifier turned down. It is a fault of this program, never of the spec.
+/// An answer that the verifier turned down. But for `Expression`, it is a fault of this program, never of the spec.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Unverified {
+    /// An expression has no value, or is past a limit.
+    #[error(transparent)]
+    Expression(#[from] Fault),
     #[error("the placement breaks the spec: {:?}", .0.first())]
     Placement(Vec<Violation>),
     #[error("the steps are not safe: {0}")]
@@ -73,7 +77,7 @@ pub fn plan(model: &Model, options: &Options) -> Result<Verdict, Unverified> {
 pub fn plan_with_progress(model: &Model, options: &Options, progress: Progress) -> Result<Verdict, Unverified> {
     let mut guide = Guide { orderer: Orderer::new(model), progress, accepted: None, setback: None };
     let options = Options { effort: with_reserve(options.effort, model), ..options.clone() };
-    let outcome = solve(model, &options, &mut guide);
+    let outcome = solve(model, &options, &mut guide)?;
     let (route, bounds) = match (outcome, guide.accepted, guide.setback) {
         (Outcome::Solved(solution), Some(route), _) => (route, solution.bounds),
         (Outcome::Solved(_), None, _) => unreachable!("a solution has been accepted"),
@@ -132,7 +136,11 @@ impl Plan {
         deployment: Deployment,
         bounds: &[Option<Number>],
     ) -> Result<Self, Unverified> {
-        let values = verify(model, &placement).map_err(Unverified::Placement)?;
+        let values = verify(model, &placement).map_err(|violations| match &violations[..] {
+            // The solvers do not look at values that are only computed from the plan.
+            [Violation::Undefined(fault), ..] => fault.clone().into(),
+            _ => Unverified::Placement(violations),
+        })?;
         replay(model, &placement, &deployment.steps)?;
         let bounds = bounds.iter().copied().chain(std::iter::repeat(None));
         let scores: Vec<_> = values.into_iter().zip(bounds).map(|(value, bound)| Score { value, bound }).collect();

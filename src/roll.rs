@@ -96,5 +96,5 @@ fn cannot_do_without(model: &Model, machines: &[MachineId], options: &Options) -
         let serving = if role.move_method == MoveMethod::Never { running } else { role.floor(running).min(running) };
         role.replicas = Replicas { min: serving, max: serving };
     }
-    matches!(solve(&rest, &Options { first: true, ..options.clone() }, &mut Unobserved), Outcome::Infeasible { .. })
+    matches!(solve(&rest, &Options { first: true, ..options.clone() }, &mut Unobserved), Ok(Outcome::Infeasible { .. }))
 }

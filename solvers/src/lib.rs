@@ -5,6 +5,8 @@
 mod bound;
 mod clock;
 mod exact;
+#[allow(dead_code, unused_imports)]
+mod graph;
 mod problem;
 mod program;
 mod request;
@@ -12,19 +14,27 @@ mod run;
 mod search;
 
 use plan_models::Model;
+use plan_models::expression::Fault;
 
 pub use bound::{Offer, Procurement, Quote, Tender};
 pub use request::{Effort, Engine, Observer, Options, Outcome, Solution, Unobserved};
 pub use search::{Mender, Standing};
 
 /// Finds the best placement for `model` that `observer` accepts. The model needs at least one goal.
-pub fn solve(model: &Model, options: &Options, observer: &mut dyn Observer) -> Outcome {
-    run::run(&problem::Problem::lower(model), options, observer)
+///
+/// Fails if an expression has no value whatever is decided, could overflow, or is too large.
+pub fn solve(model: &Model, options: &Options, observer: &mut dyn Observer) -> Result<Outcome, Fault> {
+    Ok(run::run(&problem::Problem::lower(model)?, options, observer))
+}
+
+/// Fails as [`solve`] would, without solving.
+pub fn check_expressions(model: &Model) -> Result<(), Fault> {
+    graph::Graph::new(model).map(drop)
 }
 
 /// Whether counting alone proves that `model` has no placement. It takes about as long as reading the model once.
 pub fn is_refuted(model: &Model) -> bool {
-    let problem = problem::Problem::lower(model);
+    let problem = problem::Problem::of_rules(model);
     let frame = problem::Frame::after(&problem, &[]);
     bound::impossibility(&problem, &frame, &bound::Cover::new(&problem, &frame)).is_some()
 }

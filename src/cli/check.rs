@@ -3,6 +3,7 @@
 use anyhow::Result;
 use plan::audit::Audit;
 use plan::models::{Diagnostics, Spec};
+use plan::solvers::check_expressions;
 
 use super::Exit;
 use super::input::SpecArgs;
@@ -21,6 +22,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.spec.load()?;
     args.output.destination.protect(spec)?;
+    check_expressions(model)?;
     if args.spec.variation.scenario.is_none() {
         check_scenarios(spec)?;
     }
@@ -36,8 +38,13 @@ pub fn run(args: &Args) -> Result<Exit> {
 /// Gathers the faults of all scenarios. A scenario adds no file, so they all point into the spec's own sources.
 fn check_scenarios(spec: &Spec) -> Result<(), Diagnostics> {
     let mut list = Vec::new();
+    let grounded = |model| {
+        let sources = spec.sources();
+        check_expressions(&model)
+            .map_err(|it| Diagnostics { sources: sources.clone(), list: vec![it.diagnostic(sources)] })
+    };
     for name in spec.scenarios() {
-        if let Err(faults) = spec.in_scenario(&name).and_then(|variant| variant.model()) {
+        if let Err(faults) = spec.in_scenario(&name).and_then(|variant| variant.model()).and_then(grounded) {
             list.extend(faults.list.into_iter().map(|fault| fault.help(format!("this is in the scenario `{name}`"))));
         }
     }

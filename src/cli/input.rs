@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use plan::models::{
@@ -11,6 +12,13 @@ use plan::models::{
 
 /// A result is larger than its spec, since it names every replica twice or more.
 const MAX_RESULT_BYTES: usize = 2 << 30;
+
+/// The texts of the spec that was read last. Solving can find a fault in an expression, far from where they are known.
+static SOURCES: Mutex<Option<Sources>> = Mutex::new(None);
+
+pub fn sources() -> Sources {
+    SOURCES.lock().ok().and_then(|sources| sources.clone()).unwrap_or_default()
+}
 
 #[derive(clap::Args)]
 pub struct SpecArgs {
@@ -68,7 +76,9 @@ impl Variation {
         let edits =
             self.set.iter().cloned().chain(self.minimize.as_deref().map(Edit::minimize)).chain(closed).collect();
         let previous = self.from.as_deref().map(read_result).transpose()?;
-        Ok(Spec::load(&Input { files, scenario: self.scenario.clone(), edits, previous }, &Disk)?)
+        let spec = Spec::load(&Input { files, scenario: self.scenario.clone(), edits, previous }, &Disk)?;
+        SOURCES.lock().into_iter().for_each(|mut sources| *sources = Some(spec.sources().clone()));
+        Ok(spec)
     }
 
     /// The spec and its model are needed until the process ends, and freeing them would only delay that.

@@ -16,6 +16,7 @@ use std::time::Instant;
 
 use clap::{Parser, Subcommand};
 use plan::models::Diagnostics;
+use plan::models::expression::Fault;
 use plan::render::style::{BAD, paint};
 use plan::render::{self, Severity};
 use plan::{Unverified, Verdict};
@@ -82,6 +83,9 @@ fn report(error: &anyhow::Error) -> Exit {
     let label = paint(BAD.bold(), "error:");
     if let Some(Diagnostics { sources, list }) = error.downcast_ref() {
         list.iter().for_each(|fault| tell(&(render::diagnostic(sources, fault, Severity::Error) + "\n")));
+    } else if let Some(fault) = expression_fault(error) {
+        let sources = input::sources();
+        tell(&(render::diagnostic(&sources, &fault.diagnostic(&sources), Severity::Error) + "\n"));
     } else if error.is::<Unverified>() {
         tell(&format!("{label} {error}\nThis is a fault in plan, not in the spec. Please report it with the spec.\n"));
         return Exit::Fault;
@@ -89,6 +93,10 @@ fn report(error: &anyhow::Error) -> Exit {
         tell(&format!("{label} {error:#}\n"));
     }
     Exit::BadInput
+}
+
+fn expression_fault(error: &anyhow::Error) -> Option<&Fault> {
+    if let Some(Unverified::Expression(fault)) = error.downcast_ref() { Some(fault) } else { error.downcast_ref() }
 }
 
 /// Writes to standard error. If that is closed, there is nobody to tell.

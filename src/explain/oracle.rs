@@ -105,9 +105,9 @@ impl<'a> Oracle<'a> {
             };
         }
         match solve(relaxed, &Options { start: as_it_runs(model, relaxed), ..options }, &mut Unobserved) {
-            Outcome::Solved(_) | Outcome::Rejected(_) => Answer::Possible,
-            Outcome::Infeasible { among } => Answer::Impossible(among),
-            Outcome::Unknown { .. } => Answer::Unknown,
+            Ok(Outcome::Solved(_)) | Ok(Outcome::Rejected(_)) => Answer::Possible,
+            Ok(Outcome::Infeasible { among }) => Answer::Impossible(among),
+            Ok(Outcome::Unknown { .. }) | Err(_) => Answer::Unknown,
         }
     }
 }

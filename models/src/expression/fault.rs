@@ -65,6 +65,11 @@ impl Fault {
         self
     }
 
+    /// Points at the value written at `span`, unless it points somewhere already.
+    pub fn at(self, span: Span) -> Self {
+        self.within(&"".into(), span, Extent { start: 0, end: 0 })
+    }
+
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -82,7 +87,11 @@ impl Fault {
     pub fn diagnostic(&self, sources: &Sources) -> Diagnostic {
         let mut diagnostic = Diagnostic::unplaced(self.message());
         diagnostic.help.extend(self.0.help.clone());
-        let Some(Place { span, text, extent }) = &self.0.place else { return diagnostic };
+        let Some(Place { span, text, extent }) =
+            self.0.place.as_ref().filter(|it| sources.files().any(|file| file == it.span.file))
+        else {
+            return diagnostic;
+        };
         let inside = |it: Extent| Span { start: span.start + it.start, end: span.start + it.end, ..*span };
         diagnostic.mark(align(sources.slice(*span), text, *extent).map_or(*span, inside), "")
     }
@@ -98,7 +107,7 @@ pub(super) fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>
 
 /// Finds `extent` of `text` in `written`, which holds the same visible characters in order, among others.
 fn align(written: &str, text: &str, extent: Extent) -> Option<Extent> {
-    if let Some(offset) = written.find(text) {
+    if let Some(offset) = written.find(text).filter(|_| !text.is_empty()) {
         return Some(Extent { start: offset as u32 + extent.start, end: offset as u32 + extent.end });
     }
     let mut rest = written.char_indices();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, CheckedSub, Zero};
 
-use super::{Comparison, Environment, Fault, Handle, Operator, Value};
+use super::{Comparison, Environment, Fault, Handle, Operator, Text, Value};
 use crate::Number;
 
 /// The most items in a list, and bytes in a text, that an expression may build.
@@ -165,15 +165,21 @@ pub fn field(world: &dyn Environment, base: &Value, key: &str) -> Result<Value, 
 pub fn index(world: &dyn Environment, base: &Value, index: &Value) -> Result<Value, Fault> {
     match (base, index) {
         (Value::List(items), _) => Ok(items[position(index, items.len())?].clone()),
-        (_, Value::Text(key)) => field(world, base, key),
-        // Keys are text as typed, so `{1: a}[1]` finds its entry.
-        (_, Value::Integer(_) | Value::Quantity(_) | Value::Bool(_)) => field(world, base, &index.to_string()),
+        _ => field(world, base, &key(index)?),
+    }
+}
+
+/// Keys are text as typed, so `{1: a}[1]` finds its entry.
+pub fn key(index: &Value) -> Result<Text, Fault> {
+    match index {
+        Value::Text(key) => Ok(key.clone()),
+        Value::Integer(_) | Value::Quantity(_) | Value::Bool(_) => Ok(index.to_string().into()),
         _ => Err(mismatch("a key", index)),
     }
 }
 
 /// The place that `index` names in a list of `length` items. A negative one counts from the end.
-pub fn position(index: &Value, length: usize) -> Result<usize, Fault> {
+fn position(index: &Value, length: usize) -> Result<usize, Fault> {
     let at = integer(index)?;
     let found = usize::try_from(if at < 0 { at + length as i64 } else { at }).ok().filter(|&it| it < length);
     found.ok_or_else(|| {

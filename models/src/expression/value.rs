@@ -109,6 +109,14 @@ impl Value {
         }
     }
 
+    /// Whether it is spelled out as `other` is, given that they are equal.
+    pub fn is_spelled_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Quantity(a), Self::Quantity(b)) => a.written == b.written,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
     /// What kind of value this is, for a message.
     pub fn kind(&self) -> &'static str {
         match self {

@@ -14,12 +14,18 @@ pub use fleet::cheapest_fleet;
 pub use procurement::{Offer, Procurement, Quote, Tender};
 
 use crate::exact::Budget;
+use crate::graph::BuiltIn;
 use crate::problem::{Frame, Problem};
 
 /// Some if counting shows that no placement exists, with the role to blame if it is a single one.
 pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<Vec<RoleId>> {
-    let in_general =
-        || !cover.can_be_met() || moves::anchors_overflow(problem, frame) || roles::some_rule_must_break(problem);
+    let is_false = || problem.has_all_machines() && problem.graph.roots.iter().any(|root| root.clause.is_empty());
+    let in_general = || {
+        is_false()
+            || !cover.can_be_met()
+            || moves::anchors_overflow(problem, frame)
+            || roles::some_rule_must_break(problem)
+    };
     roles::one_that_cannot_fit(problem, frame).map(|role| vec![role]).or_else(|| in_general().then(Vec::new))
 }
 
@@ -27,7 +33,27 @@ pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<
 pub fn lowest(problem: &Problem, goal: usize, frame: &Frame, cover: &Cover, budget: Option<&Budget>) -> Option<i64> {
     let model = problem.model;
     let maximize = model.goals[goal].maximize;
-    Some(match &model.goals[goal].measure {
+    let Some(ours) = &problem.graph.goals[goal] else {
+        return lowest_measure(problem, &model.goals[goal].measure, maximize, (frame, cover), budget);
+    };
+    let lowest = |measure: BuiltIn| match measure {
+        BuiltIn::RulePenalty => roles::least_penalty(problem),
+        _ => lowest_measure(problem, &measure.measure(), false, (frame, cover), budget).unwrap_or(0),
+    };
+    // The graph's ranges hold for the model's machines only.
+    let (least, most) = problem.has_all_machines().then(|| problem.graph.range(&ours.sum, lowest))?;
+    Some(if maximize { -most } else { least })
+}
+
+fn lowest_measure(
+    problem: &Problem,
+    measure: &Measure,
+    maximize: bool,
+    (frame, cover): (&Frame, &Cover),
+    budget: Option<&Budget>,
+) -> Option<i64> {
+    let model = problem.model;
+    Some(match measure {
         Measure::Replicas(roles) if maximize => {
             -roles.iter().map(|role| roles::most_replicas(problem, frame, role)).sum::<i64>()
         }
@@ -35,6 +61,9 @@ pub fn lowest(problem: &Problem, goal: usize, frame: &Frame, cover: &Cover, budg
         Measure::Changes | Measure::Expression(_) => return None,
         _ if maximize => return None,
         Measure::Moves => moves::fewest(problem, frame, cover, budget),
+        Measure::Penalty if problem.has_all_machines() => {
+            roles::least_penalty(problem) + problem.graph.penalty.range(&problem.graph.ranges).0.max(0)
+        }
         Measure::Penalty => roles::least_penalty(problem),
         Measure::Cost => fleet::lowest_price(cover, |class| problem.classes[class].cost, budget),
         Measure::MachineCount => fleet::lowest_price(cover, |_| 1, budget),

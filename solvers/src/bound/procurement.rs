@@ -63,7 +63,7 @@ pub struct Quote {
 
 impl Procurement {
     pub fn new(tender: &Tender) -> Self {
-        let (before, after) = (Problem::lower(tender.model), Problem::lower(tender.after));
+        let (before, after) = (Problem::of_rules(tender.model), Problem::of_rules(tender.after));
         let score = |(goal, value): (usize, &Number)| (value / before.value(goal, 1)).ceil().to_integer() as i64;
         let frame = Frame::after(&before, &tender.leading.iter().enumerate().map(score).collect::<Vec<_>>());
         let offers = offers(tender, [&before, &after], &frame);

@@ -162,7 +162,7 @@ mod tests {
                     &format!("  r{role}: {{replicas: {}, needs: {{cpu: {}}}, {rule}}}\n", rng.u8(1..3), rng.u8(20..55));
             }
             let model = Model::from_yaml(&text).unwrap();
-            let problem = Problem::lower(&model);
+            let problem = Problem::lower(&model).unwrap();
             let program = Encoding::new(&problem, &[], usize::MAX).unwrap().program;
             let (budget, mut impossible) = (Budget { work: u64::MAX, ..Budget::default() }, false);
             minimise(&program, &Sum::default(), &budget, &mut |finding| {

@@ -1,19 +1,21 @@
 //! The engines' answers, and their translation to and from numbered replicas.
 
-use plan_models::{MachineId, Placement, Table};
+use plan_models::{Choices, MachineId, Placement, Table};
 use rustc_hash::FxHashMap;
 
 use super::{Problem, ReplicaId};
+use crate::graph::{Evaluation, Picks};
 
 /// A machine for each replica that is placed. Which replica of a kind has which machine does not matter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assignment {
     pub machines: Table<ReplicaId, Option<MachineId>>,
+    pub picks: Picks,
 }
 
 impl Problem<'_> {
     pub fn unassigned(&self) -> Assignment {
-        Assignment { machines: vec![None; self.replicas.len()].into() }
+        Assignment { machines: vec![None; self.replicas.len()].into(), picks: self.graph.picks(&Choices::new()) }
     }
 
     /// Each replica that is needed, where it runs now if it may stay there.
@@ -23,10 +25,11 @@ impl Problem<'_> {
 
     /// What is admitted of `placement`.
     pub fn assignment(&self, placement: &Placement) -> Assignment {
-        self.admitted(|replica| {
+        let admitted = self.admitted(|replica| {
             let machines = placement.machines.get(self.kind(replica).role.index())?;
             machines.get(self.replicas[replica].index as usize).copied()
-        })
+        });
+        Assignment { picks: self.graph.picks(&placement.choices), ..admitted }
     }
 
     fn admitted(&self, wanted: impl Fn(ReplicaId) -> Option<MachineId>) -> Assignment {
@@ -43,6 +46,13 @@ impl Problem<'_> {
             }
         }
         assignment
+    }
+
+    /// The graph with `assignment` placed and picked, and its measures still to be set.
+    pub fn evaluation(&self, assignment: &Assignment) -> Evaluation<'_> {
+        let mut evaluation = Evaluation::new(&self.graph, &self.circuit, &assignment.picks);
+        assignment.machines.entries().for_each(|(id, &machine)| evaluation.shift(self.replica(id), None, machine));
+        evaluation
     }
 
     /// Numbers the replicas so that as many as possible stay where they run.
@@ -70,6 +80,7 @@ impl Problem<'_> {
                 machines[kind.role][member.index as usize] = machine;
             }
         }
-        Placement { machines, ..Placement::default() }
+        let placement = Placement { machines, choices: Choices::new() };
+        Placement { choices: self.graph.choices(self.model, &placement, &assignment.picks), ..placement }
     }
 }

@@ -53,6 +53,7 @@ impl ClassSet {
 /// Groups the machines so that each of `sets` holds a class whole or not at all.
 pub fn group<'s>(
     model: &Model,
+    signatures: &Table<MachineId, u32>,
     sets: impl IntoIterator<Item = &'s FixedBitSet>,
 ) -> (Table<MachineId, ClassId>, Table<ClassId, Class>) {
     let scopes: BTreeSet<_> =
@@ -64,7 +65,8 @@ pub fn group<'s>(
         let (pool, overhead) = (model.pool_of(machine), model.overhead(machine));
         let endless = pool.supply == Supply::Catalogue { complete: false };
         let domains: Vec<_> = scopes.iter().map(|&scope| model.domain(scope, machine)).collect();
-        let key = (overhead, &pool.usable, pool.cost, endless, domains, membership[machine.index()]);
+        let key =
+            (overhead, &pool.usable, pool.cost, endless, domains, membership[machine.index()], signatures[machine]);
         let class = *known.entry(key).or_insert_with_key(|(overhead, ..)| {
             let (usable, overhead) = (pool.usable.clone(), overhead.clone());
             classes.add(Class { machines: Vec::new(), usable, overhead, cost: pool.cost, endless })

@@ -34,7 +34,7 @@ pub struct Member {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Traits {
     optional: bool,
-    /// Keeps optional replicas in their order, and the running ones among them apart.
+    /// Keeps optional replicas in their order, and apart those that run or that an expression reads singly.
     rank: u32,
     running: bool,
     set: SetId,
@@ -107,7 +107,11 @@ impl Problem<'_> {
             .filter(|&home| holds(eligibility.tolerated_on[id], home) && !holds(set, home))
             .filter(|&home| self.class(home).can_hold(&role.needs));
         let optional = index >= role.replicas.min;
-        let rank = if optional { index.min(role.current.len() as u32) } else { 0 };
+        let rank = match self.graph.told_apart[id] {
+            true => index,
+            false if optional => index.min(role.current.len() as u32),
+            false => 0,
+        };
         Traits { optional, rank, running: home.is_some(), set, keeps }
     }
 }

@@ -10,13 +10,16 @@ mod kinds;
 
 use std::ops::Range;
 
-use plan_models::{MachineId, Measure, Model, Number, RoleId, Table, ids};
+use plan_models::expression::Fault;
+use plan_models::{MachineId, Measure, Model, Number, Replica, RoleId, Table, ids};
 
 pub use assignment::Assignment;
 pub use classes::{Class, ClassSet};
 pub use forms::{Form, Partition, Shape, Side, Tally};
 pub use frame::Frame;
 pub use kinds::{Kind, Member};
+
+use crate::graph::{Circuit, Graph};
 
 ids!(ClassId, SetId, KindId, ReplicaId, PartitionId, TallyId, FormId);
 
@@ -25,6 +28,8 @@ pub type Score = smallvec::SmallVec<[i64; 4]>;
 
 pub struct Problem<'m> {
     pub model: &'m Model,
+    pub graph: Graph,
+    pub circuit: Circuit,
     pub resources: usize,
     pub class_of: Table<MachineId, ClassId>,
     pub classes: Table<ClassId, Class>,
@@ -44,12 +49,23 @@ pub struct Problem<'m> {
 }
 
 impl<'m> Problem<'m> {
-    pub fn lower(model: &'m Model) -> Self {
+    pub fn lower(model: &'m Model) -> Result<Self, Fault> {
+        Ok(Self::with(model, Graph::new(model)?))
+    }
+
+    /// Without its expressions and open values, so every valid placement of `model` is valid here.
+    pub fn of_rules(model: &'m Model) -> Self {
+        Self::with(model, Graph::blank(model))
+    }
+
+    fn with(model: &'m Model, graph: Graph) -> Self {
         let eligibility = eligibility::Eligibility::of(model);
-        let (class_of, classes) = classes::group(model, &eligibility.sets);
+        let (class_of, classes) = classes::group(model, &graph.signatures, &eligibility.sets);
         let sets = eligibility.sets.iter().map(|machines| ClassSet::of(machines, &classes)).collect();
         let mut problem = Self {
             model,
+            circuit: Circuit::new(&graph, model),
+            graph,
             resources: model.resources.len(),
             class_of,
             classes,
@@ -75,6 +91,10 @@ impl<'m> Problem<'m> {
 
     pub fn kind(&self, replica: ReplicaId) -> &Kind {
         &self.kinds[self.replicas[replica].kind]
+    }
+
+    pub fn replica(&self, id: ReplicaId) -> Replica {
+        Replica { role: self.kind(id).role, index: self.replicas[id].index }
     }
 
     pub fn needs(&self, kind: &Kind) -> &'m [i64] {
@@ -113,8 +133,10 @@ impl<'m> Problem<'m> {
     pub fn can_vary(&self, goal: usize) -> bool {
         match self.model.goals[goal].measure {
             Measure::Moves => self.kinds.iter().any(|kind| kind.move_cost > 0),
-            Measure::Penalty => self.forms.iter().any(|form| form.weight.is_some()),
-            _ => true,
+            Measure::Penalty => {
+                self.forms.iter().any(|form| form.weight.is_some()) || !self.graph.penalty.terms.is_empty()
+            }
+            _ => self.graph.goals[goal].as_ref().is_none_or(|goal| !goal.sum.terms.is_empty()),
         }
     }
 
@@ -131,7 +153,8 @@ impl<'m> Problem<'m> {
 
     /// An entry of a [`Score`] as users see it.
     pub fn value(&self, goal: usize, score: i64) -> Number {
-        self.model.unit(&self.model.goals[goal].measure) * i128::from(score * self.sign(goal))
+        let unit = self.graph.goals[goal].as_ref().map(|goal| goal.unit);
+        unit.unwrap_or_else(|| self.model.unit(&self.model.goals[goal].measure)) * i128::from(score * self.sign(goal))
     }
 }
 

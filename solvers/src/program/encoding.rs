@@ -2,8 +2,10 @@
 
 use plan_models::{MachineId, Table};
 
+use super::needs::Needs;
 use super::sites::{Plan, Site};
 use super::{Program, Sum, Values};
+use crate::graph::{NodeId, VariableId};
 use crate::problem::{Assignment, Frame, KindId, Problem};
 
 pub struct Encoding<'p> {
@@ -14,6 +16,9 @@ pub struct Encoding<'p> {
     pub(super) counts: Table<KindId, Vec<(usize, Sum)>>,
     /// Measures must equal their definition, because something gains from their being higher.
     pub(super) exact: bool,
+    /// The graph's variables, and those of its nodes that are needed.
+    pub(super) picks: Table<VariableId, Sum>,
+    pub(super) nodes: Table<NodeId, Sum>,
     /// The goal's entry of the score.
     pub objective: Sum,
 }
@@ -24,17 +29,25 @@ impl<'p> Encoding<'p> {
     pub fn new(problem: &'p Problem<'p>, earlier: &[i64], most_counts: usize) -> Option<Self> {
         let frame = Frame::after(problem, earlier);
         let plan = Plan::new(problem, &frame, most_counts)?;
+        let needs = Needs::new(problem, earlier.len() + 1);
         let mut encoding = Self {
             problem,
             program: Program::default(),
             sites: Vec::new(),
             counts: vec![Vec::new(); problem.kinds.len()].into(),
-            exact: problem.model.goals.iter().any(|goal| goal.maximize),
+            exact: problem.model.goals.iter().any(|goal| goal.maximize) || needs.rewards_a_measure(&problem.graph),
+            picks: Table::default(),
+            nodes: Table::default(),
             objective: Sum::default(),
         };
         encoding.add_sites(&frame, plan);
         encoding.add_totals();
         let penalty = encoding.add_rules();
+        encoding.add_expressions(
+            &needs,
+            &penalty,
+            encoding.program.ranges.len().saturating_add(most_counts.saturating_mul(4)),
+        )?;
         for (goal, &value) in earlier.iter().enumerate() {
             let score = encoding.score(goal, &penalty);
             encoding.program.at_most(score, value);
@@ -77,6 +90,7 @@ impl<'p> Encoding<'p> {
         for site in &self.sites {
             site.contents(values, &mut put);
         }
+        assignment.picks = self.picks.iter().map(|pick| pick.value(values)).collect();
         assignment
     }
 

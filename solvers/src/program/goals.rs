@@ -9,18 +9,23 @@ impl Encoding<'_> {
     /// The entry of the score for `goal`.
     pub(super) fn score(&mut self, goal: usize, penalty: &Sum) -> Sum {
         let problem = self.problem;
-        self.measure(&problem.model.goals[goal].measure, penalty) * problem.sign(goal)
+        let value = match &problem.graph.goals[goal] {
+            Some(ours) => self.linear(&ours.sum),
+            None => self.measure(&problem.model.goals[goal].measure, penalty),
+        };
+        value * problem.sign(goal)
     }
 
-    fn measure(&mut self, measure: &Measure, penalty: &Sum) -> Sum {
+    /// `penalty` is that of the rules.
+    pub(super) fn measure(&mut self, measure: &Measure, penalty: &Sum) -> Sum {
         let problem = self.problem;
         match measure {
             Measure::Moves => self.moves(),
-            Measure::Penalty => penalty.clone(),
+            Measure::Penalty => self.linear(&problem.graph.penalty) + penalty,
             Measure::Cost => self.sites.iter().map(|site| site.used.clone() * problem.classes[site.class].cost).sum(),
             Measure::MachineCount => self.sites.iter().map(|site| &site.used).sum(),
             Measure::Peak(resource) => self.peak(*resource),
-            Measure::Changes | Measure::Expression(_) => Sum::default(),
+            Measure::Changes | Measure::Expression(_) => unreachable!("the graph has these"),
             Measure::Replicas(roles) => {
                 roles.iter().flat_map(|role| problem.kinds_of(role)).map(|kind| self.placed(kind)).sum()
             }

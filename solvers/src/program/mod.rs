@@ -1,7 +1,10 @@
 //! The problem as an integer linear program, which the MILP and the SAT engine both solve.
 
 mod encoding;
+mod expressions;
+mod gates;
 mod goals;
+mod needs;
 mod patterns;
 mod rules;
 mod sites;

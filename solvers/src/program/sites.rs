@@ -80,7 +80,7 @@ impl Plan {
             spare.truncate(replicas.min(affordable as usize));
             let singly = kinds.len() * spare.len();
             let limit = (singly * PATTERNS_PER_COUNT).min(MOST_PATTERNS);
-            let patterns = (by_pattern && spare.len() > 1)
+            let patterns = (by_pattern && spare.len() > 1 && !problem.graph.singled_out[first])
                 .then(|| patterns::enumerate(problem, frame.room(class), first, &kinds, limit))
                 .flatten();
             counts += patterns.as_ref().map_or(singly, Vec::len);

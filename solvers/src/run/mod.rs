@@ -174,7 +174,7 @@ impl<'r> Run<'r> {
     /// True if the roles that the search is stuck on cannot be placed even alone.
     fn refute_suspects(&mut self, work: u64) -> bool {
         let Some((among, model)) = narrow::narrow(self.problem.model, &self.record.suspects) else { return false };
-        let problem = Problem::lower(&model);
+        let problem = Problem::of_rules(&model);
         let mut unobserved = Unobserved;
         let mut record = Record::new(&problem, &mut unobserved);
         let frame = Frame::after(&problem, &[]);

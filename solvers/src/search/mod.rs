@@ -66,7 +66,16 @@ pub struct Found {
 pub fn evaluate(problem: &Problem, assignment: Assignment) -> Option<Found> {
     let mut state = State::new(problem, Frame::after(problem, &[]));
     state.load(&assignment);
-    (state.violation_count() == 0).then(|| Found { score: state.score(), assignment })
+    let (mut score, mut evaluation) = (state.score(), problem.evaluation(&assignment));
+    for (place, measure) in problem.graph.measures.iter().enumerate() {
+        evaluation.set_measure(place, state.measure(&measure.measure()));
+    }
+    let is_valid = state.violation_count() == 0 && evaluation.settle() == 0;
+    for (index, goal) in problem.model.goals.iter().enumerate() {
+        let soft = if goal.measure == plan_models::Measure::Penalty { evaluation.penalty() } else { 0 };
+        score[index] += (evaluation.goal(index).unwrap_or(0) + soft) * problem.sign(index);
+    }
+    is_valid.then_some(Found { score, assignment })
 }
 
 #[derive(Clone)]

@@ -31,7 +31,7 @@ pub struct Mender<'s> {
 
 impl<'m> Standing<'m> {
     pub fn new(model: &'m Model, placement: &Placement) -> Self {
-        let problem = Problem::lower(model);
+        let problem = Problem::of_rules(model);
         Self { assignment: problem.assignment(placement), sizes: Weights::new(&problem).sizes, problem }
     }
 

@@ -260,7 +260,7 @@ mod tests {
     #[test]
     fn what_is_kept_up_to_date_equals_what_the_verifier_computes() {
         let model = Model::from_yaml(SPEC).unwrap();
-        let problem = Problem::lower(&model);
+        let problem = Problem::lower(&model).unwrap();
         let (mut state, mut rng) = (State::new(&problem, Frame::after(&problem, &[])), fastrand::Rng::with_seed(1));
         problem.replicas.ids().for_each(|replica| _ = state.shift(replica, Some(MachineId(0))));
         let mut valid = 0;

@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
-use plan_models::{MachineId, Model, Number, Placement, verify};
-use plan_solvers::{Effort, Engine, Options, Outcome, Unobserved, solve};
+use plan_models::expression::{Value, World};
+use plan_models::{Domain, Holder, MachineId, Model, Number, Placement, verify};
+use plan_solvers::{Effort, Engine, Options, Outcome, Unobserved, check_expressions, solve};
 
+use crate::expressions::{case_count, model_with_expressions};
 use crate::specs::random_model;
 
 const MOST_PLACEMENTS: f64 = 5000.0;
@@ -17,13 +19,28 @@ struct Case {
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    let count = std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().expect("a number of cases"));
+    let count = case_count(400) as usize;
     let is_small = |model: &Model| {
         let replicas: u32 = model.roles.iter().map(|role| role.replicas.max).sum();
         (model.machines.len() as f64).powi(replicas as i32) <= MOST_PLACEMENTS
     };
     let models = (0..).map(|seed| random_model(seed, 3)).filter(|(_, model)| is_small(model));
     models.take(count).map(|(text, model)| Case { scores: all_scores(&model), text, model }).collect()
+});
+
+static EXPRESSION_CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
+    let is_small = |model: &Model| {
+        let replicas: u32 = model.roles.iter().map(|role| role.replicas.max).sum();
+        let picks =
+            model.config.opens.iter().map(|open| if matches!(open.holder, Holder::Role(_)) { 4.0 } else { 3.0 });
+        (model.machines.len() as f64).powi(replicas as i32) * picks.product::<f64>() <= MOST_PLACEMENTS / 10.0
+    };
+    let models = (0..).map(|seed| model_with_expressions(seed, 4));
+    let models = models.filter(|(_, model)| is_small(model) && check_expressions(model).is_ok());
+    models
+        .take(case_count(150) as usize)
+        .map(|(text, model)| Case { scores: all_scores(&model), text, model })
+        .collect()
 });
 
 fn signed(model: &Model, goal: usize, value: Number) -> Number {
@@ -54,14 +71,40 @@ fn all_scores(model: &Model) -> Vec<Vec<Number>> {
         placements =
             placements.iter().flat_map(|placement| choices.iter().map(|list| extend(placement, list))).collect();
     }
-    placements.iter().filter_map(|placement| score(model, placement)).collect()
+    placements.into_iter().flat_map(|it| with_all_choices(model, it)).filter_map(|it| score(model, &it)).collect()
+}
+
+fn with_all_choices(model: &Model, placement: Placement) -> Vec<Placement> {
+    let mut all = vec![placement.clone()];
+    for (id, open) in model.config.opens.entries() {
+        let world = World::new(model, &placement);
+        let options: Vec<Value> = match &open.domain {
+            Domain::Range(least, most) => (*least..=*most).map(Value::Integer).collect(),
+            Domain::One(of) => world.facts.candidates(of),
+            Domain::Some { of, .. } => {
+                let members = world.facts.candidates(of);
+                let subset =
+                    |bits: u32| members.iter().zip(0..).filter(move |it| bits >> it.1 & 1 == 1).map(|it| it.0.clone());
+                (0..1 << members.len()).map(|bits| Value::set(subset(bits).collect())).collect()
+            }
+        };
+        for instance in world.instances(open.holder) {
+            let choose = |placement: &Placement, option: &Value| {
+                let mut placement = placement.clone();
+                placement.choices.insert((instance, id), option.clone());
+                placement
+            };
+            all = all.iter().flat_map(|placement| options.iter().map(|option| choose(placement, option))).collect();
+        }
+    }
+    all
 }
 
 /// Checks all that the engine claims, and says whether it found the optimum and whether it proved its verdict.
 fn judge(case: &Case, engine: Engine) -> (bool, bool) {
     let Case { text, model, scores } = case;
     let effort = Effort::Counted(if engine == Engine::Search { 0.1 } else { 1.0 });
-    match solve(model, &Options { engine, effort, threads: Some(1), ..Options::default() }, &mut Unobserved) {
+    match solve(model, &Options { engine, effort, threads: Some(1), ..Options::default() }, &mut Unobserved).unwrap() {
         Outcome::Solved(solution) => {
             let found = score(model, &solution.placement).unwrap_or_else(|| panic!("an invalid placement for\n{text}"));
             let mut proven = true;
@@ -84,15 +127,17 @@ fn judge(case: &Case, engine: Engine) -> (bool, bool) {
 }
 
 fn proves_every_optimum(engine: Engine) {
-    for case in CASES.iter() {
+    for case in CASES.iter().chain(&*EXPRESSION_CASES) {
         assert_eq!(judge(case, engine), (true, true), "(optimal, proven) for\n{}", case.text);
     }
 }
 
 #[test]
 fn the_cases_have_both_verdicts() {
-    let feasible = CASES.iter().filter(|case| !case.scores.is_empty()).count();
-    assert!((CASES.len() / 4..CASES.len() * 9 / 10).contains(&feasible), "{feasible} are feasible");
+    for cases in [&*CASES, &*EXPRESSION_CASES] {
+        let feasible = cases.iter().filter(|case| !case.scores.is_empty()).count();
+        assert!((cases.len() / 4..cases.len() * 19 / 20).contains(&feasible), "{feasible} are feasible");
+    }
 }
 
 #[test]

@@ -1,3 +1,4 @@
 mod brute_force;
+mod expressions;
 mod runs;
 mod specs;

@@ -27,7 +27,7 @@ fn catalogue() -> Model {
 }
 
 fn solved(model: &Model, options: &Options, observer: &mut dyn Observer) -> (Solution, Vec<Number>) {
-    match solve(model, options, observer) {
+    match solve(model, options, observer).unwrap() {
         Outcome::Solved(solution) => {
             let values = verify(model, &solution.placement).unwrap();
             (solution, values)
@@ -104,7 +104,7 @@ fn the_best_reachable_placement_wins_and_the_bound_covers_the_others() {
 fn placements_that_cannot_be_reached_are_not_called_infeasible() {
     let model = Model::from_yaml(&format!("{MACHINES}roles: {{x: {{where: b}}}}")).unwrap();
     for engine in [Engine::Auto, Engine::Search, Engine::Milp, Engine::Sat] {
-        let outcome = solve(&model, &Options { engine, ..brief() }, &mut Immovable);
+        let outcome = solve(&model, &Options { engine, ..brief() }, &mut Immovable).unwrap();
         assert!(matches!(outcome, Outcome::Rejected(_)), "{engine:?}: {outcome:?}");
     }
 }
@@ -117,6 +117,6 @@ fn a_contradiction_in_a_large_fleet_is_narrowed_to_its_roles() {
   right: {replicas: 5, where: special, max_per: {machine: 1}}\n",
     );
     (0..900).for_each(|role| text += &format!("  r{role}: {{replicas: 9, needs: {{cpu: {}}}}}\n", 1 + role % 7));
-    let outcome = solve(&Model::from_yaml(&text).unwrap(), &Options::default(), &mut Unobserved);
+    let outcome = solve(&Model::from_yaml(&text).unwrap(), &Options::default(), &mut Unobserved).unwrap();
     assert!(matches!(&outcome, Outcome::Infeasible { among } if among == &[RoleId(0), RoleId(1)]), "{outcome:?}");
 }
