@@ -8,10 +8,11 @@ use plan_solvers::{Effort, Observer, Options, Outcome, solve};
 
 use crate::order::{Deployment, Orderer, Reach, Route};
 
-/// What is kept back from a deadline to order, verify and print the plan: once, and for each replica that has a
-/// step or has none.
+/// What is kept back from a deadline to order, verify and print the plan: once, and for each replica. One that runs
+/// already may need two steps, and has more to wait for.
 const RESERVE: Duration = Duration::from_millis(2);
-const RESERVE_PER_REPLICA: Duration = Duration::from_nanos(2_500);
+const RESERVE_IF_NEW: Duration = Duration::from_nanos(1_800);
+const RESERVE_IF_RUNNING: Duration = Duration::from_nanos(3_500);
 
 #[derive(Clone, Debug)]
 pub enum Verdict {
@@ -98,8 +99,11 @@ pub fn plan_with_progress(model: &Model, options: &Options, progress: Progress) 
 
 fn with_reserve(effort: Effort, model: &Model) -> Effort {
     let Effort::Until(deadline) = effort else { return effort };
-    let replicas = model.roles.iter().map(|role| role.replicas.max.max(role.current.len() as u32)).sum();
-    Effort::Until(deadline.checked_sub(RESERVE + RESERVE_PER_REPLICA * replicas).unwrap_or(deadline))
+    let reserves = model.roles.iter().map(|role| {
+        let running = role.current.len() as u32;
+        RESERVE_IF_RUNNING * running + RESERVE_IF_NEW * role.replicas.max.saturating_sub(running)
+    });
+    Effort::Until(deadline.checked_sub(RESERVE + reserves.sum()).unwrap_or(deadline))
 }
 
 /// Lets the search keep only the placements that can be reached.

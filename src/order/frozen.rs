@@ -16,8 +16,8 @@ const MOST_PROBES: usize = 50_000_000;
 /// The replicas that have to change and never can, and then those that are in their way and cannot leave either.
 /// Empty if nothing is proven. `valid` says how many replicas each role has.
 pub(super) fn blocked_for_ever(fleet: &mut Fleet, valid: &Placement) -> Vec<Replica> {
-    let Some(frozen) = frozen(fleet, valid) else { return Vec::new() };
-    let (doomed, others): (Vec<_>, Vec<_>) = frozen.into_iter().partition(|job| has_to_change(fleet, job));
+    let (doomed, others): (Vec<_>, Vec<_>) =
+        frozen(fleet, valid).into_iter().partition(|job| has_to_change(fleet, job));
     let mut roles: Vec<_> = doomed.iter().map(|job| job.replica.role).collect();
     roles.dedup();
     let wanted = |machine| roles.iter().any(|&role| fleet.admits(role, machine));
@@ -25,14 +25,13 @@ pub(super) fn blocked_for_ever(fleet: &mut Fleet, valid: &Placement) -> Vec<Repl
     doomed.iter().chain(in_the_way).map(|job| job.replica).collect()
 }
 
-fn frozen(fleet: &mut Fleet, valid: &Placement) -> Option<Vec<Transfer>> {
+fn frozen(fleet: &mut Fleet, valid: &Placement) -> Vec<Transfer> {
     let jobs = fleet.set_out(valid);
     if fleet.is_overcautious() {
-        return None;
+        fleet.levels.lift(Cause::Limit);
     }
-    for job in &jobs {
-        grant(fleet, job, |cause| cause == Cause::After || job.from.is_none());
-    }
+    fleet.levels.lift(Cause::After);
+    jobs.iter().filter(|job| job.from.is_none()).for_each(|job| grant(fleet, job));
     let mut frozen: Vec<_> = Transfer::direct(fleet.model, valid).filter(|job| job.from.is_some()).collect();
     let (mut probes, mut cursor) = (0, 0);
     loop {
@@ -40,23 +39,21 @@ fn frozen(fleet: &mut Fleet, valid: &Placement) -> Option<Vec<Transfer>> {
         frozen.retain(|job| {
             let leaves = probes > MOST_PROBES || can_leave(fleet, job, &mut cursor, &mut probes);
             if leaves {
-                grant(fleet, &job.with_target(None), |cause| cause != Cause::After);
+                grant(fleet, &job.with_target(None));
             }
             !leaves
         });
         if frozen.len() == before {
-            return Some(frozen);
+            return frozen;
         }
     }
 }
 
-/// Gives what the transfer would give to the stocks that `counts`, and takes nothing.
-fn grant(fleet: &mut Fleet, transfer: &Transfer, counts: impl Fn(Cause) -> bool) {
+/// Gives what the transfer would give, and takes nothing.
+fn grant(fleet: &mut Fleet, transfer: &Transfer) {
     fleet.weigh(transfer);
     for (stock, amount) in fleet.effects.gives() {
-        if counts(fleet.levels.cause(stock)) {
-            fleet.levels.shift(stock, amount);
-        }
+        fleet.levels.shift(stock, amount);
     }
 }
 
@@ -83,7 +80,11 @@ fn can_leave(fleet: &mut Fleet, job: &Transfer, cursor: &mut usize, probes: &mut
 fn has_to_change(fleet: &mut Fleet, job: &Transfer) -> bool {
     let Some(machine) = job.from else { return false };
     let state = &fleet.model.machines[machine];
-    let overloaded =
-        (0..fleet.model.resources.len()).any(|resource| fleet.levels.get(fleet.room(machine, resource)) < 0);
-    job.phase == Phase::Launching || state.drain || state.down || overloaded || !fleet.suits(job.replica.role, machine)
+    if job.phase == Phase::Launching || state.drain || state.down || !fleet.suits(job.replica.role, machine) {
+        return true;
+    }
+    // What it holds is counted already, so it is at fault if a stock that it draws on is overdrawn.
+    fleet.weigh(&Transfer { from: None, to: Some(machine), ..*job });
+    fleet.effects.takes.iter_mut().for_each(|claim| claim.amount = 0);
+    fleet.levels.obstacle(&fleet.effects).is_some()
 }

@@ -49,7 +49,7 @@ impl<'f, 'm> GraphBuilder<'f, 'm> {
             fleet,
             graph: Precedence::new(),
             spans: Vec::new(),
-            ledger: Ledger::new(),
+            ledger: Ledger::default(),
             machines,
             outages: Vec::new(),
             last_step: FxHashMap::default(),
@@ -78,10 +78,13 @@ impl<'f, 'm> GraphBuilder<'f, 'm> {
         for &claim in &effects.takes {
             self.ledger.take(first, claim, levels, |step| self.waits.push((step, levels.cause(claim.stock))));
         }
+        levels.take(effects);
         for (step, gifts) in [(leaving, &effects.frees), (arriving, &effects.provides)] {
-            gifts.iter().for_each(|&(stock, amount)| self.ledger.give(step, stock, amount, levels));
+            for &(stock, amount) in gifts {
+                self.ledger.give(step, stock, amount, levels.get(stock));
+                levels.shift(stock, amount);
+            }
         }
-        levels.apply(effects);
         self.link(first);
         self.spans.push((transfer, [first, last]));
     }

@@ -37,6 +37,8 @@ impl Barrier {
     }
 }
 
+/// It is opened with the first gift to its stock: until then there is nobody to wait for.
+#[derive(Default)]
 struct Account {
     /// What is left of the level at the start; below zero, the debt.
     opening: i64,
@@ -44,28 +46,20 @@ struct Account {
     repayers: Barrier,
 }
 
+#[derive(Default)]
 pub(super) struct Ledger {
     accounts: FxHashMap<StockId, Account>,
 }
 
 impl Ledger {
-    pub fn new() -> Self {
-        Self { accounts: FxHashMap::default() }
-    }
-
-    /// `levels` are those before the transfer, here and below.
-    fn account(&mut self, stock: StockId, levels: &Levels) -> &mut Account {
-        let open = || Account { opening: levels.get(stock), gifts: VecDeque::new(), repayers: Barrier::default() };
-        self.accounts.entry(stock).or_insert_with(open)
-    }
-
+    /// `levels` are those before the transfer.
     pub fn take(&mut self, step: NodeIndex, claim: Claim, levels: &Levels, mut waits_for: impl FnMut(NodeIndex)) {
         let Claim { stock, mut amount, terms } = claim;
         let covered = levels.get(stock) >= amount;
         if let (Terms::CoveredOrAlone { crowd, .. }, false) = (terms, covered) {
-            self.account(crowd, levels).repayers.wait(step, &mut waits_for);
+            self.accounts.get_mut(&crowd).into_iter().for_each(|account| account.repayers.wait(step, &mut waits_for));
         }
-        let account = self.account(stock, levels);
+        let Some(account) = self.accounts.get_mut(&stock) else { return };
         if terms == Terms::Counted || !covered {
             account.opening -= amount;
             return;
@@ -85,8 +79,9 @@ impl Ledger {
         }
     }
 
-    pub fn give(&mut self, step: NodeIndex, stock: StockId, amount: i64, levels: &Levels) {
-        let account = self.account(stock, levels);
+    /// `level` is the stock's just before the gift.
+    pub fn give(&mut self, step: NodeIndex, stock: StockId, amount: i64, level: i64) {
+        let account = self.accounts.entry(stock).or_insert_with(|| Account { opening: level, ..Account::default() });
         let repaid = amount.min(-account.opening).max(0);
         if repaid > 0 {
             account.opening += repaid;

@@ -59,7 +59,12 @@ impl<'m> Limits<'m> {
             rule.roles.iter().for_each(|role| limits_of[role].push(limits.len() as u32));
             limits.push(Limit { roles: &rule.roles, scope, most, beside });
         }
-        Self { model, limits, limits_of, crowds_of, slots: FxHashMap::default(), crowds: FxHashMap::default() }
+        let occupied = |limit: &Limit| {
+            let replicas = limit.roles.iter().map(|role| model.roles[role].current.len());
+            replicas.sum::<usize>().min(model.domain_count(limit.scope))
+        };
+        let slots = FxHashMap::with_capacity_and_hasher(limits.iter().map(occupied).sum(), Default::default());
+        Self { model, limits, limits_of, crowds_of, slots, crowds: FxHashMap::default() }
     }
 
     /// Whether `machine` has every label that the role's limits count by.

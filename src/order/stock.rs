@@ -121,6 +121,12 @@ impl Levels {
         self.now.clone_from(&self.initial);
     }
 
+    /// Puts so much in every stock of this kind that it stops nothing.
+    pub fn lift(&mut self, cause: Cause) {
+        let stocks = self.now.iter_mut().zip(&self.causes).filter(|(_, own)| **own == cause);
+        stocks.for_each(|(level, _)| *level = i32::MAX.into());
+    }
+
     pub fn obstacle(&self, effects: &Effects) -> Option<Obstacle> {
         effects.takes.iter().find_map(|&Claim { stock, amount, terms }| match terms {
             _ if self.get(stock) >= amount => None,

@@ -17,7 +17,7 @@ pub mod words;
 pub use diagnostics::{Severity, diagnostic};
 pub use explanation::{conflict, explanation, partial, why};
 pub use roll::roll;
-pub use summary::{gap, verdict};
+pub use summary::{gap, steps, verdict};
 
 /// How much of a large plan is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

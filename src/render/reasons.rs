@@ -68,7 +68,7 @@ impl<'a> Reasons<'a> {
     fn benefit(&self, from: MachineId, name: &str) -> String {
         match self.model.goals.first() {
             _ if self.released.contains(&from) => format!("frees {name}"),
-            Some(goal) if goal.measure != Measure::Moves => format!("for a better {}", plain(&goal.name)),
+            Some(goal) if goal.measure != Measure::Moves => format!("improves {}", plain(&goal.name)),
             _ => "makes room".into(),
         }
     }

@@ -48,7 +48,7 @@ pub(super) fn titled(title: &str, model: &Model, plan: &Plan, detail: Detail) ->
 }
 
 /// A plan whose steps matter and whose placement does not, under a headline of the caller's.
-pub(super) fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
+pub fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
     join([
         format!("{headline}\n{}{}", changes(model, plan), downtime(model, plan, detail)),
         waves::list(model, plan, detail),

@@ -122,3 +122,31 @@ fn check_gives_each_violation_as_data() {
     assert_eq!(first["path"], serde_json::json!(["machines", "host", "resources", "cpu"]));
     assert_eq!(first["replicas"][1], serde_json::json!({"role": "web", "replica": 1, "machine": "host-1"}));
 }
+
+/// The signal may come before the first plan, so either status will do.
+#[cfg(target_os = "linux")]
+#[test]
+fn ctrl_c_ends_a_long_run_with_a_result() {
+    let roles = (0..400)
+        .map(|role| format!("r{role}: {{needs: {{a: {}, b: {}}}}}", 200 + role * 37 % 311, 200 + role * 53 % 293));
+    let spec = format!(
+        "{{machines: {{host: {{count: 400, resources: {{a: 1000, b: 1000}}}}}}, roles: {{{}}}}}",
+        roles.collect::<Vec<_>>().join(", ")
+    );
+    let mut child = command(&["-", "--time-limit", "1h", "--solver", "search", "--format", "json"]).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(spec.as_bytes()).unwrap();
+    let catches_ctrl_c = || {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(mask.trim(), 16).unwrap() & 1 << (libc::SIGINT - 1) != 0 || status.contains("zombie")
+    };
+    while !catches_ctrl_c() {
+        std::thread::yield_now();
+    }
+    // SAFETY: the child has not been waited for, so the id is still its own.
+    unsafe { libc::kill(child.id() as i32, libc::SIGINT) };
+    let output = child.wait_with_output().unwrap();
+    let result: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let expected = if output.status.success() { "feasible" } else { "unknown" };
+    assert_eq!(result["status"], expected);
+}

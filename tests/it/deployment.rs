@@ -112,6 +112,17 @@ current: {{x: [pair-1], y: [pair-2], z: [{bystanders}]}}"
 }
 
 #[test]
+fn replicas_that_must_part_and_cannot_are_a_proof() {
+    let model = model(&format!(
+        "{HOSTS}roles:
+  x: {{replicas: 2, move: restart, min_available: 2, max_per: {{machine: 1}}}}
+  bystander: {{replicas: 20, where: c}}
+current: {{x: [a, a]}}"
+    ));
+    assert!(matches!(verdict(&model), Verdict::Unreachable { .. }));
+}
+
+#[test]
 fn many_swaps_share_one_spare() {
     let listed = |pool: &str| (1..=100).map(|machine| format!("{pool}-{machine}")).collect::<Vec<_>>().join(", ");
     let model = model(&format!(

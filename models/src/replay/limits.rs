@@ -1,5 +1,6 @@
 //! Counts the replicas that the hard `max_per` and `apart` rules limit, while steps run.
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Action, MachineId, Model, RoleId, RoleSet, RuleKind, Scope, Step, Table};
@@ -16,6 +17,8 @@ struct Watched<'a> {
 pub(super) struct Watch<'a> {
     model: &'a Model,
     rules: Vec<Watched<'a>>,
+    /// The domains that a copy enters or leaves. No other count can change.
+    touched: FxHashMap<Scope, FixedBitSet>,
     /// Each distinct `beside`, so that rules which share one do not each count it.
     others: Vec<(&'a RoleSet, Scope)>,
     /// For each role, the rules about it and the sets of other roles that hold it.
@@ -28,13 +31,17 @@ impl<'a> Watch<'a> {
         let leaves = steps.iter().any(|step| matches!(step.action, Action::Stop(_) | Action::Move { .. }));
         let acting: FxHashSet<_> = steps.iter().filter_map(|step| Some(step.action.replica()?.role)).collect();
         let parts = vec![Default::default(); model.roles.len()].into();
-        let mut watch = Self { model, rules: Vec::new(), others: Vec::new(), parts };
+        let mut watch = Self { model, rules: Vec::new(), touched: FxHashMap::default(), others: Vec::new(), parts };
         let mut known = FxHashMap::default();
         for rule in model.rules.iter().filter(|rule| leaves && rule.weight.is_none()) {
             let RuleKind::Limit { scope, most, beside } = &rule.kind else { continue };
             if beside.is_none() && !rule.roles.iter().any(|role| acting.contains(&role)) {
                 continue;
             }
+            watch.touched.entry(*scope).or_insert_with(|| {
+                let domains = steps.iter().flat_map(Step::machines).filter_map(|machine| model.domain(*scope, machine));
+                domains.map(|domain| domain as usize).collect()
+            });
             let beside = beside.as_ref().map(|set| {
                 *known.entry((set.0.as_ptr_range(), *scope)).or_insert_with(|| watch.add_others(set, *scope))
             });
@@ -84,6 +91,7 @@ impl Counts {
     ) -> bool {
         let domain = |scope| {
             let here = watch.model.domain(scope, machine);
+            let here = here.filter(|&domain| watch.touched[&scope].contains(domain as usize));
             here.filter(|_| twin.is_none_or(|twin| watch.model.domain(scope, twin) != here))
         };
         let (rules, sets) = &watch.parts[role];

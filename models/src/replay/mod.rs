@@ -18,6 +18,9 @@ use context::Context;
 use rollout::Rollout;
 use schedule::Event;
 
+/// Fewer steps than this are replayed sooner than other threads wake up.
+const WORTH_THREADS: usize = 10_000;
+
 /// Why steps are not safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}{breach}", step.map(|step| format!("step {}: ", step + 1)).unwrap_or_default())]
@@ -80,6 +83,9 @@ pub fn replay(model: &Model, placement: &Placement, steps: &[Step]) -> Result<()
         }
         if rollout.has_arrived() { Ok(()) } else { Err(UnsafeSteps { step: None, breach: Breach::End }) }
     };
+    if steps.len() < WORTH_THREADS {
+        return slow_actions.into_iter().try_for_each(run);
+    }
     slow_actions.into_par_iter().map(run).collect::<Vec<_>>().into_iter().collect()
 }
 

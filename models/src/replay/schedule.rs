@@ -20,15 +20,25 @@ pub(super) fn by_wave(steps: &[Step]) -> Vec<Event> {
 }
 
 /// For each step, those that wait for it.
-pub(super) struct Followers(Vec<Vec<u32>>);
+pub(super) struct Followers {
+    /// Where each step's followers begin in `all`.
+    offsets: Vec<usize>,
+    all: Vec<u32>,
+}
 
 impl Followers {
     pub fn new(steps: &[Step]) -> Self {
-        let mut followers = vec![Vec::new(); steps.len()];
+        let mut offsets = vec![0; steps.len() + 1];
+        steps.iter().flat_map(|step| &step.after).for_each(|&before| offsets[before as usize] += 1);
+        (1..offsets.len()).for_each(|position| offsets[position] += offsets[position - 1]);
+        let mut all = vec![0; offsets[steps.len()]];
         for (position, step) in (0..).zip(steps) {
-            step.after.iter().for_each(|&before| followers[before as usize].push(position));
+            for &before in &step.after {
+                offsets[before as usize] -= 1;
+                all[offsets[before as usize]] = position;
+            }
         }
-        Self(followers)
+        Self { offsets, all }
     }
 
     /// Each step begins as soon as it may. The last to begin is the first to end, but slow ones wait for all others.
@@ -44,7 +54,7 @@ impl Followers {
             }
             let Some(done) = quick.pop().or_else(|| slow.pop()) else { return events };
             events.push(Event::End(done));
-            for &follower in &self.0[done as usize] {
+            for &follower in &self.all[self.offsets[done as usize]..self.offsets[done as usize + 1]] {
                 waiting[follower as usize] -= 1;
                 free.extend((waiting[follower as usize] == 0).then_some(follower));
             }
