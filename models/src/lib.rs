@@ -10,6 +10,7 @@ pub mod expression;
 mod files;
 mod given_profile;
 mod inventory;
+pub mod keys;
 mod limits;
 mod model;
 mod path;

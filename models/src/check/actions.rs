@@ -5,10 +5,9 @@ use std::time::Duration;
 use super::roles::RoleDraft;
 use super::values::section;
 use crate::diagnostic::Report;
+use crate::keys::{DEPLOY_KEYS, PROCEDURE_KEYS};
 use crate::{Actions, Command, Deploy, Diagnostic, Node, Procedure, Procedures, Value, Verb};
 
-const DEPLOY_KEYS: &[&str] = &["max_parallel", "max_per_machine", "actions", "timeout", "retries"];
-const PROCEDURE_KEYS: &[&str] = &["run", "timeout", "retries", "interval"];
 const ROLE_VERBS: &[Verb] = &[Verb::Start, Verb::Stop, Verb::Move, Verb::Update, Verb::Ready, Verb::Observe];
 const EACH_ROLE_VERBS: &[Verb] = &[Verb::Start, Verb::Stop, Verb::Ready];
 

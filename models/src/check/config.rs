@@ -11,12 +11,11 @@ use super::roles::RoleDraft;
 use super::values::section;
 use crate::diagnostic::Report;
 use crate::expression::{Facts, Text, Value};
+use crate::keys::OBJECT_KEYS;
 use crate::limits::MAX_MACHINES;
 use crate::{
     Config, Diagnostic, Holder, Instance, Model, Node, Object, Open, Origin, Setting, Settings, Sources, Span, Tag,
 };
-
-const OBJECT_KEYS: &[&str] = &["count", "config", "constraints", "extends"];
 
 /// The block that declares a pool, a role or an object.
 pub(super) struct Declaration<'a> {

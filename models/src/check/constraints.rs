@@ -10,6 +10,7 @@ use super::config::Declaration;
 use super::values::section;
 use crate::diagnostic::Report;
 use crate::expression::{Checker, Expression, Facts, Purpose};
+use crate::keys::CONSTRAINT_KEYS;
 use crate::{Constraint, Entry, Holder, Measure, Model, Node, Origin, Sources, Span};
 
 /// The most that a weight may be, counted in the unit of `penalty`.
@@ -49,7 +50,7 @@ impl<'a> Reader<'a> {
     fn read(&mut self, holder: Option<Holder>, path: &[&str], entry: &'a Entry) -> Option<(Constraint, Option<Fine>)> {
         let (node, report) = (&entry.value, &mut *self.report);
         if node.is_map() {
-            report.keys(node, "key", &[&["holds", "weight", "message"]]);
+            report.keys(node, "key", &[CONSTRAINT_KEYS]);
         }
         let holds = node.get("holds").unwrap_or(node);
         let text = report.text(holds, "an expression, or a map with `holds`")?;

@@ -7,6 +7,7 @@ use super::config::Declaration;
 use super::values::section;
 use crate::diagnostic::Report;
 use crate::expression::{Facts, Value};
+use crate::keys::{RANGE_KEYS, SOME_KEYS};
 use crate::{Candidates, Diagnostic, Domain, Holder, Instance, Model, Node, Tag};
 
 /// The widest that an end of a `!range` may be, so that sums of many stay far from overflow.
@@ -54,7 +55,7 @@ impl<'a> Targets<'a> {
 
     fn some(&self, node: &Node, report: &mut Report) -> Option<Domain> {
         if node.is_map() {
-            report.keys(node, "key", &[&["of", "min", "max"]]);
+            report.keys(node, "key", &[SOME_KEYS, RANGE_KEYS]);
         }
         let Some(of) = node.get("of").or((!node.is_map()).then_some(node)) else {
             return fail(node, "`!some` needs `of`, as in `!some {of: database, min: 1, max: 3}`", report);

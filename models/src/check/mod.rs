@@ -23,31 +23,11 @@ mod stock;
 mod values;
 
 use crate::diagnostic::Report;
+use crate::keys::TOP_KEYS;
 use crate::{Model, Node, Previous, Sources};
 
 use amounts::Resources;
 use values::section;
-
-const TOP_KEYS: &[&str] = &[
-    "machines",
-    "roles",
-    "rules",
-    "current",
-    "cordon",
-    "drain",
-    "down",
-    "minimize",
-    "maximize",
-    "deploy",
-    "vars",
-    "objects",
-    "constraints",
-    "prototypes",
-    "scenarios",
-    "scale",
-    "scale_needs",
-    "operators",
-];
 
 pub(crate) fn model(tree: &Node, previous: Option<&Previous>, sources: &Sources, report: &mut Report) -> Option<Model> {
     report.keys(tree, "key", &[TOP_KEYS]);

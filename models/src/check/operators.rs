@@ -7,10 +7,9 @@ use super::pools::PoolDraft;
 use super::roles::RoleDraft;
 use super::values::section;
 use crate::diagnostic::Report;
+use crate::keys::{EXTENDS, OPERATOR_KEYS, OPERATOR_ROLE};
 use crate::{DeclaredOperators, Diagnostic, Entry, Fact, Inverse, Node, Operator, Operators, PoolId, Span};
 
-const OPERATOR_KEYS: &[&str] =
-    &["check", "fix", "steps", "timeout", "after", "requires", "ensures", "change", "undo", "save", "restore"];
 const MOST_STEPS: u32 = 1_000_000;
 
 pub(super) fn read(tree: &Node, pools: &[PoolDraft], roles: &[RoleDraft], report: &mut Report) -> DeclaredOperators {
@@ -32,7 +31,7 @@ pub(super) fn read(tree: &Node, pools: &[PoolDraft], roles: &[RoleDraft], report
 pub(crate) fn of_profile(profile: &Node, report: &mut Report) -> Operators {
     let mut reader = Reader { report, names: FxHashSet::default(), mentions: Vec::new() };
     let read = section(profile, "operators", reader.report).iter().map(|entry| {
-        reader.report.keys(&entry.value, "key", &[OPERATOR_KEYS, &["role"]]);
+        reader.report.keys(&entry.value, "key", &[OPERATOR_KEYS, &[OPERATOR_ROLE]]);
         reader.operator(entry, &[], entry.value.get("role").and_then(Node::text))
     });
     let operators: Vec<_> = read.collect();
@@ -50,7 +49,7 @@ struct Reader<'a, 'r> {
 impl<'a> Reader<'a, '_> {
     fn block(&mut self, owner: &'a Node, path: &[&str], role: Option<&str>) -> Vec<Operator> {
         let read = section(owner, "operators", self.report).iter().map(|entry| {
-            self.report.keys(&entry.value, "key", &[OPERATOR_KEYS, &["extends"]]);
+            self.report.keys(&entry.value, "key", &[OPERATOR_KEYS, &[EXTENDS]]);
             self.operator(entry, path, role)
         });
         read.collect()

@@ -7,22 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::amounts::{Amounts, Fine, Resources};
 use super::values::section;
 use crate::diagnostic::Report;
+use crate::keys::POOL_KEYS;
 use crate::limits::MAX_MACHINES;
 use crate::{Diagnostic, Entry, Node, Previous, Span, Supply};
-
-const POOL_KEYS: &[&str] = &[
-    "count",
-    "resources",
-    "reserved",
-    "overcommit",
-    "labels",
-    "cost",
-    "only",
-    "config",
-    "constraints",
-    "operators",
-    "extends",
-];
 
 pub(super) struct PoolDraft<'a> {
     pub name: &'a str,

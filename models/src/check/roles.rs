@@ -4,22 +4,17 @@ use rustc_hash::FxHashMap;
 
 use super::amounts::{Amounts, Fine, Resources, Scales};
 use super::pools::read_labels;
-use super::rules::RULE_KEYS;
 use super::selector::Picker;
 use super::values::section;
 use super::{after, scaling};
 use crate::diagnostic::Report;
+use crate::keys::{self, PLACED_KEYS, RANGE_KEYS, ROLE_KEYS, RULE_KEYS};
 use crate::limits::MAX_REPLICAS;
 use crate::{
     EachRole, Entry, MachineSet, MinAvailable, Model, MoveMethod, Node, Previous, PreviousRole, Replicas, Role,
     RoleSet, Span, UpdateMethod, parse_duration,
 };
 
-/// The keys that any role may have.
-const ROLE_KEYS: &[&str] = &["replicas", "needs", "labels", "config", "actions", "operators", "extends"];
-/// Those that an `each` role may not.
-const PLACED_KEYS: &[&str] =
-    &["after", "move", "move_cost", "min_available", "update", "priority", "duration", "prefer", "constraints"];
 const UPDATE_METHODS: [(&str, UpdateMethod); 2] =
     [("restart", UpdateMethod::Restart), ("reload", UpdateMethod::Reload)];
 
@@ -88,7 +83,7 @@ fn read_replicas(node: &Node, report: &mut Report) -> Option<Replicas> {
     if !node.is_map() {
         return report.whole(node, 0..=MAX_REPLICAS).map(|count| Replicas { min: count, max: count });
     }
-    report.keys(node, "key", &[&["min", "max"]]);
+    report.keys(node, "key", &[RANGE_KEYS]);
     let min = node.get("min").map_or(Some(0), |min| report.whole(min, 0..=MAX_REPLICAS))?;
     let Some(max) = node.get("max") else {
         report.error(node.span, "a range of replicas needs a `max`");
@@ -199,7 +194,7 @@ pub(super) fn build_each(
 ) {
     for draft in &drafts[model.roles.len()..] {
         let misplaced = |entry: &&std::sync::Arc<Entry>| {
-            entry.key != "where" && [PLACED_KEYS, RULE_KEYS].concat().contains(&&*entry.key)
+            entry.key != "where" && (keys::has(PLACED_KEYS, &entry.key) || keys::has(RULE_KEYS, &entry.key))
         };
         for entry in draft.node.map(Node::entries).unwrap_or_default().iter().filter(misplaced) {
             report.error(entry.key_span, format!("`{}` does not apply to a role with `replicas: each`", entry.key));

@@ -8,15 +8,12 @@ use super::selector::Picker;
 use super::spread;
 use super::values::section;
 use crate::diagnostic::Report;
+use crate::keys::{self, NAMED_RULE_KEYS, RULE_KEYS, WEIGHT};
 use crate::limits::MAX_REPLICAS;
 use crate::{
     Availability, Diagnostic, Entry, LabelId, MachineSet, Model, Node, Origin, RoleSet, Rule, RuleId, RuleKind, Scope,
     Span, Text, Value,
 };
-
-/// The rules, then the two keys that qualify one.
-pub(super) const RULE_KEYS: &[&str] =
-    &["where", "max_per", "apart", "near", "spread", "across", "within", "beside", "over"];
 
 pub(super) fn read(
     model: &mut Model,
@@ -55,13 +52,13 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn role(&mut self, id: u32, draft: &RoleDraft) {
-        let is_rule = |entry: &Arc<Entry>| entry.key == "prefer" || RULE_KEYS.contains(&&*entry.key);
+        let is_rule = |entry: &Arc<Entry>| entry.key == "prefer" || keys::has(RULE_KEYS, &entry.key);
         let Some(node) = draft.node.filter(|node| node.entries().iter().any(is_rule)) else { return };
         let roles = &self.roles.intern(vec![id]);
         self.block(&Block { path: &["roles", draft.name], node, roles, weight: None });
         let Some(prefer) = node.get("prefer") else { return };
         for (index, node) in prefer.items().iter().enumerate() {
-            self.report.keys(node, "key", &[RULE_KEYS, &["weight"]]);
+            self.report.keys(node, "key", &[RULE_KEYS, &[WEIGHT]]);
             let path = ["roles", draft.name, "prefer", &index.to_string()];
             let path = if matches!(prefer.value, Value::List(_)) { &path[..] } else { &path[..3] };
             let weight = Some(self.weight(node).unwrap_or(Fine::ONE));
@@ -70,7 +67,7 @@ impl Reader<'_> {
     }
 
     fn named(&mut self, Entry { key, key_span, value: node }: &Entry) {
-        self.report.keys(node, "key", &[RULE_KEYS, &["roles", "weight", "min_available"]]);
+        self.report.keys(node, "key", &[RULE_KEYS, NAMED_RULE_KEYS]);
         let Some(selector) = node.get("roles") else {
             let fault = Diagnostic::new(*key_span, format!("the rule `{key}` does not say which `roles` it is about"));
             return self.report.add(fault.help("for all of them, write roles: \"*\""));

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::diagnostic::Report;
+use crate::keys::NEGATION_KEYS;
 use crate::path::fits_pattern;
 use crate::{Entry, MachineSet, Node, RoleId, RoleSet, Span, Tag, Text, Value};
 
@@ -149,7 +150,7 @@ impl<Set: Picked> Picker<Set> {
 
     fn with_value(&self, label: usize, name: &str, wanted: &Node, report: &mut Report) -> Members {
         if wanted.is_map() {
-            report.keys(wanted, "key", &[&["not"]]);
+            report.keys(wanted, "key", &[NEGATION_KEYS]);
             let excluded = wanted.get("not").map(|not| self.with_value(label, name, not, report)).unwrap_or_default();
             let mut excluded = excluded.into_iter().peekable();
             return (0..self.size as u32).filter(|member| excluded.next_if_eq(member).is_none()).collect();

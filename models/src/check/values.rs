@@ -7,6 +7,7 @@ use std::sync::Arc;
 use num_traits::Signed;
 
 use crate::diagnostic::Report;
+use crate::keys::Key;
 use crate::quantity::parse_with_notation;
 use crate::{Diagnostic, Entry, Floor, Node, Notation, Number, Tag, Value};
 
@@ -38,8 +39,8 @@ impl Report {
     }
 
     /// Checks that `node` is a map with no keys but the `known` ones.
-    pub(crate) fn keys(&mut self, node: &Node, what: &str, known: &[&[&str]]) {
-        let known = || known.iter().copied().flatten().copied();
+    pub(crate) fn keys(&mut self, node: &Node, what: &str, known: &[&[Key]]) {
+        let known = || known.iter().copied().flatten().map(|key| key.name);
         for entry in self.map(node).iter().filter(|entry| !known().any(|key| key == entry.key)) {
             self.unknown(entry.key_span, what, &entry.key, known());
         }

@@ -9,6 +9,7 @@ use super::document::{Document, Kind, Written};
 use super::rows::TableInclude;
 use crate::diagnostic::Report;
 use crate::files::read_text;
+use crate::keys::INCLUDE_KEYS;
 use crate::limits::MAX_DEPTH;
 use crate::{Diagnostic, Files, Node, Sources, Span, Text, yaml};
 
@@ -111,7 +112,7 @@ impl Loader<'_> {
             return self.tables.extend(table);
         }
         if item.is_map() {
-            self.report.keys(item, "key", &[&["file", "table", "by"]]);
+            self.report.keys(item, "key", &[INCLUDE_KEYS]);
         }
         let name = item.get("file").unwrap_or(item);
         let Some(text) = self.report.text(name, "a file name, a glob, {file: ...} or {table: ...}") else { return };

@@ -15,6 +15,7 @@ use super::{Failed, edits};
 use crate::diagnostic::Report;
 use crate::expression::Expr;
 use crate::inventory::Column;
+use crate::keys::TABLE_KEYS;
 use crate::{Diagnostic, FileId, Inventory, Node, Sources, Span, Text, Value, parse_path};
 
 #[derive(Debug)]
@@ -40,7 +41,7 @@ impl TableInclude {
         sources: &Sources,
         report: &mut Report,
     ) -> Option<Self> {
-        report.keys(item, "key", &[&["table", "into", "name", "filter", "each", "by"]]);
+        report.keys(item, "key", &[TABLE_KEYS]);
         let span = item.get("table")?.span;
         let [into, name, each] = ["into", "name", "each"].map(|key| {
             report.accept(item.get(key).ok_or_else(|| Diagnostic::new(span, format!("this table has no `{key}`"))))
