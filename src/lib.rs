@@ -13,12 +13,17 @@
 
 pub mod audit;
 pub mod explain;
+pub mod export;
 mod flow;
+pub mod import;
 pub mod order;
 pub mod profile;
 pub mod render;
 pub mod result;
 pub mod roll;
+mod schema;
+mod yaml_text;
 
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};
+pub use schema::schema;
 pub use {plan_models as models, plan_solvers as solvers};

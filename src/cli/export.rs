@@ -1,8 +1,8 @@
 //! `plan export SPEC --as KIND`
 
 use anyhow::{Result, ensure};
-use plan::Verdict;
 use plan::render::{self, Detail, graph};
+use plan::{Verdict, export};
 
 use super::input::SpecArgs;
 use super::output::Destination;
@@ -26,6 +26,12 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
+    /// An inventory, with groups by role and label and each host's profile
+    Ansible,
+    /// For an imported cluster, a script that cordons, drains and steers
+    Kubernetes,
+    /// The placement, one row for each replica
+    Csv,
     /// The steps and what each waits for, for Graphviz
     Dot,
     /// The same as a Mermaid flowchart
@@ -43,6 +49,9 @@ pub fn run(args: &Args) -> Result<Exit> {
         return Ok(Exit::from(&verdict));
     };
     match args.kind {
+        Kind::Ansible => args.destination.text(&export::ansible(model, &plan.placement)?)?,
+        Kind::Kubernetes => args.destination.text(&export::kubernetes(model, plan)?)?,
+        Kind::Csv => args.destination.write(|out| export::table(model, &plan.placement).write_csv(out))?,
         Kind::Dot => args.destination.text(&graph::dot(model, &plan.deployment))?,
         Kind::Mermaid => args.destination.text(&graph::mermaid(model, &plan.deployment))?,
     }

@@ -2,10 +2,12 @@
 
 mod check;
 mod export;
+mod import;
 mod input;
 mod output;
 mod progress;
 mod roll;
+mod setup;
 mod solve;
 mod solving;
 mod why;
@@ -40,7 +42,11 @@ enum Command {
     Check(check::Args),
     Why(why::Args),
     Roll(roll::Args),
+    Import(import::Args),
     Export(export::Args),
+    Init(setup::InitArgs),
+    Schema(setup::SchemaArgs),
+    Completions(setup::CompletionsArgs),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +80,11 @@ pub fn run() -> Exit {
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Why(args)) => why::run(&args),
         Some(Command::Roll(args)) => roll::run(&args),
+        Some(Command::Import(args)) => import::run(&args),
         Some(Command::Export(args)) => export::run(&args),
+        Some(Command::Init(args)) => setup::init(&args),
+        Some(Command::Schema(args)) => setup::schema(&args),
+        Some(Command::Completions(args)) => setup::completions(&args),
     };
     outcome.unwrap_or_else(|error| report(&error))
 }

@@ -1,0 +1,3 @@
+//! Turns other tools' descriptions of a fleet into specs.
+
+pub mod kubernetes;
