@@ -15,6 +15,7 @@ pub mod audit;
 pub mod explain;
 pub mod export;
 mod flow;
+pub mod impact;
 pub mod import;
 pub mod order;
 pub mod profile;

@@ -2,18 +2,38 @@
 
 use indexmap::IndexMap;
 use plan_models::expression::{Value, World};
-use plan_models::{Instance, MachineId, Model, Operators, Placement, Replica, Table};
-use serde::Serialize;
+use plan_models::{
+    Holder, Instance, MachineId, Model, Node, Operators, Placement, Replica, Settings, Supply, Table, fingerprint,
+};
+use serde::{Serialize, Serializer};
 
-use crate::result::Data;
+use crate::result::{Data, Written};
+
+/// With `.json` and a hash, this stays within what file systems allow.
+const LONGEST_STEM: usize = 200;
 
 #[derive(Serialize)]
 pub struct Profile<'a, C = Data<Value>> {
     pub machine: &'a str,
-    pub config: Data<Value>,
+    pub config: MachineConfig,
     pub operators: Operators,
     /// The config of each replica by its name, such as `web/1`, and that of each `each` role by the role's.
     pub replicas: IndexMap<String, C>,
+}
+
+/// A site's machines may have millions of values, so those that are constant are never copied out of the spec.
+pub enum MachineConfig {
+    Constant(Node),
+    Solved(Data<Value>),
+}
+
+impl Serialize for MachineConfig {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Constant(node) => Written(node).serialize(serializer),
+            Self::Solved(value) => value.serialize(serializer),
+        }
+    }
 }
 
 pub struct Profiles<'a> {
@@ -23,6 +43,9 @@ pub struct Profiles<'a> {
 }
 
 impl<'a> Profiles<'a> {
+    /// How many to make before handing them to all cores, as they can be made on one thread only.
+    pub const BATCH: usize = 512;
+
     /// The verifier must have passed `placement`.
     pub fn new(model: &'a Model, placement: &'a Placement) -> Self {
         let mut hosted: Table<MachineId, Vec<Replica>> = vec![Vec::new(); model.machines.len()].into();
@@ -32,15 +55,25 @@ impl<'a> Profiles<'a> {
         Self { model, world: World::new(model, placement), hosted }
     }
 
+    /// Every machine that the spec lists, and those of a catalogue that the plan uses.
+    pub fn machines(&self) -> impl Iterator<Item = MachineId> {
+        self.model.machines.ids().filter(|&id| match self.model.pool_of(id) {
+            pool if pool.removed => false,
+            pool => pool.supply == Supply::Listed || !self.hosted[id].is_empty(),
+        })
+    }
+
     pub fn of(&self, machine: MachineId) -> Profile<'a> {
         let (model, hosted) = (self.model, &self.hosted[machine]);
         let placed = hosted.iter().map(|&replica| Instance::Replica(replica));
         let placed = placed.map(|replica| (self.world.facts.name_of(replica), self.config(replica)));
         let overhead = model.each_roles.iter().filter(|role| !hosted.is_empty() && role.machines.contains(machine));
         let overhead = overhead.map(|role| (role.name.clone(), Data(role.config.clone())));
+        let constant = model.config.of.get(&Holder::Pool(model.machines[machine].pool)).and_then(Settings::written);
+        let solved = || MachineConfig::Solved(self.config(Instance::Machine(machine)));
         Profile {
             machine: &model.machines[machine].name,
-            config: self.config(Instance::Machine(machine)),
+            config: constant.cloned().map_or_else(solved, MachineConfig::Constant),
             operators: model.operators_on(machine, hosted.iter().map(|replica| replica.role)),
             replicas: placed.chain(overhead).collect(),
         }
@@ -50,4 +83,20 @@ impl<'a> Profiles<'a> {
     pub fn config(&self, instance: Instance) -> Data<Value> {
         Data(self.world.config(instance).unwrap_or_else(|_| Value::Map(Default::default())))
     }
+}
+
+/// The file of a machine's profile. Whatever a path would act on is written as `%XX`, so it leads nowhere else, and
+/// different machines have different files.
+pub fn file_name(machine: &str) -> String {
+    let mut stem = String::new();
+    for (at, c) in machine.char_indices() {
+        if stem.len() > LONGEST_STEM {
+            return format!("{stem}%%{:016x}.json", fingerprint(machine));
+        }
+        match c.is_ascii_control() || r#"/\%:*?"<>|"#.contains(c) || (at == 0 && c == '.') {
+            true => stem += &format!("%{:02X}", u32::from(c)),
+            false => stem.push(c),
+        }
+    }
+    stem + ".json"
 }

@@ -40,5 +40,5 @@ pub use replay::{Breach, UnsafeSteps, replay};
 pub use source::{FileId, Location, Sources, Span};
 pub use spec::{Draft, Input, Spec};
 pub use step::{Action, Step};
-pub use tree::{Entry, Node, Tag, Text, Value};
+pub use tree::{Entry, Node, Tag, Text, Value, fingerprint};
 pub use verify::{Closure, Loads, Recheck, Violation, audit, loads, verify};

@@ -212,6 +212,11 @@ impl Entry {
 
 const FNV_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 
+/// A hash of a text that is the same in every release.
+pub fn fingerprint(text: &str) -> u64 {
+    fnv(FNV_BASIS, text.as_bytes())
+}
+
 fn fnv(hash: u64, bytes: &[u8]) -> u64 {
     bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

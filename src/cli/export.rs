@@ -32,6 +32,8 @@ enum Kind {
     Kubernetes,
     /// The placement, one row for each replica
     Csv,
+    /// One JSON file for each machine, in the folder that -o names
+    Profiles,
     /// The steps and what each waits for, for Graphviz
     Dot,
     /// The same as a Mermaid flowchart
@@ -39,6 +41,8 @@ enum Kind {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
+    let folder = args.destination.file();
+    ensure!(folder.is_some() || !matches!(args.kind, Kind::Profiles), "profiles go into a folder: add -o DIR");
     let (spec, model) = args.spec.load()?;
     args.destination.protect(spec)?;
     let overwrites_result = args.spec.variation.from.as_deref().is_some_and(|from| args.destination.is(from));
@@ -52,6 +56,10 @@ pub fn run(args: &Args) -> Result<Exit> {
         Kind::Ansible => args.destination.text(&export::ansible(model, &plan.placement)?)?,
         Kind::Kubernetes => args.destination.text(&export::kubernetes(model, plan)?)?,
         Kind::Csv => args.destination.write(|out| export::table(model, &plan.placement).write_csv(out))?,
+        Kind::Profiles => {
+            let from = args.spec.variation.from.as_deref();
+            folder.map_or(Ok(()), |folder| super::profiles::export(spec, model, &plan.placement, folder, from))?;
+        }
         Kind::Dot => args.destination.text(&graph::dot(model, &plan.deployment))?,
         Kind::Mermaid => args.destination.text(&graph::mermaid(model, &plan.deployment))?,
     }

@@ -67,6 +67,10 @@ impl SpecArgs {
 
 impl Variation {
     pub fn spec(&self, files: &[PathBuf]) -> Result<Spec> {
+        read_spec(&self.input(files)?)
+    }
+
+    pub fn input(&self, files: &[PathBuf]) -> Result<Input> {
         let files = [files, &self.with].concat();
         let piped = files.iter().chain(&self.from).filter(|path| is_standard_stream(path));
         ensure!(piped.count() <= 1, "standard input can be read only once, but `-` is given more often");
@@ -76,9 +80,7 @@ impl Variation {
         let edits =
             self.set.iter().cloned().chain(self.minimize.as_deref().map(Edit::minimize)).chain(closed).collect();
         let previous = self.from.as_deref().map(read_result).transpose()?;
-        let spec = Spec::load(&Input { files, scenario: self.scenario.clone(), edits, previous }, &Disk)?;
-        SOURCES.lock().into_iter().for_each(|mut sources| *sources = Some(spec.sources().clone()));
-        Ok(spec)
+        Ok(Input { files, scenario: self.scenario.clone(), edits, previous })
     }
 
     /// The spec and its model are needed until the process ends, and freeing them would only delay that.
@@ -97,6 +99,12 @@ pub fn scope(model: &Model, name: &str) -> Result<Scope, Diagnostics> {
         let fault = Diagnostic::unplaced(format!("no machine has the label `{name}`"));
         Diagnostics { sources: Sources::default(), list: vec![fault.suggest(name, scopes.map(|(known, _)| known))] }
     })
+}
+
+pub fn read_spec(input: &Input) -> Result<Spec> {
+    let spec = Spec::load(input, &Disk)?;
+    SOURCES.lock().into_iter().for_each(|mut sources| *sources = Some(spec.sources().clone()));
+    Ok(spec)
 }
 
 fn read_result(path: &Path) -> Result<Previous> {
@@ -130,6 +138,16 @@ impl Files for Disk {
     }
 
     fn matching(&self, pattern: &str) -> io::Result<Vec<PathBuf>> {
-        glob::glob(pattern).map_err(io::Error::other)?.map(|path| path.map_err(io::Error::from)).collect()
+        // As in a shell, a wildcard passes over hidden files, such as an editor's.
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let paths = glob::glob_with(pattern, options).map_err(io::Error::other)?;
+        paths
+            .filter(|path| !path.as_ref().is_ok_and(|path| path.is_dir()))
+            .map(|path| path.map_err(io::Error::from))
+            .collect()
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        path.canonicalize().unwrap_or_else(|_| path.into())
     }
 }

@@ -1,13 +1,16 @@
 //! The command line. Each command has a file of its own; `input`, `solving` and `output` are the flags they share.
 
 mod check;
+mod diff;
 mod export;
 mod import;
 mod input;
 mod output;
+mod profiles;
 mod progress;
 mod roll;
 mod setup;
+mod show;
 mod solve;
 mod solving;
 mod why;
@@ -43,6 +46,8 @@ enum Command {
     Why(why::Args),
     Roll(roll::Args),
     Import(import::Args),
+    Show(show::Args),
+    Diff(diff::Args),
     Export(export::Args),
     Init(setup::InitArgs),
     Schema(setup::SchemaArgs),
@@ -81,6 +86,8 @@ pub fn run() -> Exit {
         Some(Command::Why(args)) => why::run(&args),
         Some(Command::Roll(args)) => roll::run(&args),
         Some(Command::Import(args)) => import::run(&args),
+        Some(Command::Show(args)) => show::run(&args),
+        Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Init(args)) => setup::init(&args),
         Some(Command::Schema(args)) => setup::schema(&args),

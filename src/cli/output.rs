@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use anstream::ColorChoice;
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result, ensure};
-use plan::models::Spec;
+use plan::models::{Sources, Spec};
 use plan::render::Detail;
 use serde::Serialize;
+use tempfile::NamedTempFile;
 
 use super::input::is_standard_stream;
 
@@ -68,7 +69,7 @@ impl OutputArgs {
 }
 
 impl Destination {
-    fn file(&self) -> Option<&Path> {
+    pub fn file(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| !is_standard_stream(path))
     }
 
@@ -79,7 +80,11 @@ impl Destination {
 
     /// Refuses, before any work is done, to write over a file of the spec.
     pub fn protect(&self, spec: &Spec) -> Result<()> {
-        for name in spec.sources().files().map(|file| spec.sources().name(file)) {
+        self.protect_sources(spec.sources())
+    }
+
+    pub fn protect_sources(&self, sources: &Sources) -> Result<()> {
+        for name in sources.files().map(|file| sources.name(file)) {
             ensure!(!self.is(Path::new(name)), "the output would overwrite {name}, which is part of the spec");
         }
         Ok(())
@@ -125,13 +130,19 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<
         return buffered(&mut File::create(path)?, fill);
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut draft = tempfile::Builder::new().prefix(".plan").make_in(folder, |draft| File::create_new(draft))?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
+    let mut draft = draft_beside(&path, existing.as_ref())?;
     buffered(draft.as_file_mut(), fill)?;
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
     Ok(())
+}
+
+/// A file to be renamed to `path` once it is whole, with the permissions of the one that it replaces.
+pub fn draft_beside(path: &Path, existing: Option<&fs::Metadata>) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    let draft = tempfile::Builder::new().prefix(".plan").make_in(folder, |draft| File::create_new(draft))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    Ok(draft)
 }

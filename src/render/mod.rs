@@ -3,7 +3,9 @@
 mod diagnostics;
 mod explanation;
 pub mod graph;
+pub mod impact;
 mod machines;
+pub mod origins;
 mod reasons;
 mod roll;
 pub mod sheet;

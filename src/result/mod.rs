@@ -5,6 +5,7 @@ mod fleet;
 mod layout;
 mod roll;
 mod values;
+mod written;
 
 use plan_models::{Model, Replica, Spec, Step};
 use serde::Serialize;
@@ -15,6 +16,7 @@ pub use fleet::{ReadError, read_previous};
 pub use layout::write;
 pub use roll::roll_document;
 pub use values::{Data, Exact, MapOf, SeqOf};
+pub use written::{Written, origins};
 
 pub const FORMAT: u32 = 1;
 

@@ -1,6 +1,7 @@
 //! The tests that go through the public interface, in one binary so that it is linked once.
 
 mod command_line;
+mod composition;
 mod deployment;
 mod earlier_results;
 mod explain_properties;

@@ -45,6 +45,7 @@ pub(super) fn build(
             name: draft.name.into(),
             span: draft.span,
             supply: draft.supply,
+            removed: draft.node.is_none(),
             usable: scales.capacity(&draft.usable),
             cost: scales.cost.up(draft.cost),
             only: draft.node.and_then(|node| node.get("only")).map(|only| roles.pick(only, report)),

@@ -60,6 +60,11 @@ impl Settings {
         self.read.get().is_none_or(|setting| matches!(setting, Setting::Fixed(_)))
     }
 
+    /// A constant one as the spec has it, which costs nothing to get.
+    pub fn written(&self) -> Option<&Node> {
+        self.written.as_ref()
+    }
+
     pub fn get(&self) -> &Setting {
         self.read.get_or_init(|| Setting::Fixed(self.written.as_ref().map_or(Value::Map(Arc::default()), Value::from)))
     }

@@ -41,6 +41,8 @@ pub struct Pool {
     pub usable: Vec<i64>,
     pub cost: i64,
     pub only: Option<RoleSet>,
+    /// Only the earlier result has this machine, so it drains and has no place in the files.
+    pub removed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -247,7 +247,7 @@ roles:
       count: ${roles.db.replicas}
       url: ${this.machine.name}.${vars.domain}:${port}
       peers: ${[i.name + labels.tier for i in roles.db.instances]}"#;
-    let value = |key| show(spec, &format!("roles.web.config.{key}")).replace("\\\"", "'");
+    let value = |key| show(spec, &format!("roles.web.config.{key}"));
     assert_eq!([value("ip"), value("count")], ["10.0.0.1", "2"]);
     assert_eq!(
         value("url"),
