@@ -1,6 +1,7 @@
 //! Rolling maintenance: one verified list of steps that empties every domain in turn.
 
 use indexmap::IndexMap;
+use plan_models::expression::World;
 use plan_models::{
     Goal, MachineId, Measure, Model, MoveMethod, Placement, Replica, Replicas, Role, RuleKind, Scope, Supply, verify,
 };
@@ -53,7 +54,7 @@ fn as_it_runs(model: &Model) -> Option<Placement> {
         .roles
         .iter()
         .map(|role| role.current.iter().copied().collect::<Option<Vec<_>>>().filter(|_| !role.changed));
-    let placement = Placement { machines: machines.collect::<Option<_>>()?, ..Placement::default() };
+    let placement = Placement { machines: machines.collect::<Option<_>>()?, choices: World::before(model).choices() };
     verify(model, &placement).is_ok().then_some(placement)
 }
 

@@ -5,6 +5,7 @@
 mod bound;
 mod clock;
 mod exact;
+mod export;
 #[allow(dead_code, unused_imports)]
 mod graph;
 mod problem;
@@ -17,6 +18,7 @@ use plan_models::Model;
 use plan_models::expression::Fault;
 
 pub use bound::{Offer, Procurement, Quote, Tender};
+pub use export::Export;
 pub use request::{Effort, Engine, Observer, Options, Outcome, Solution, Unobserved};
 pub use search::{Mender, Standing};
 

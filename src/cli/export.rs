@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use plan::render::{self, Detail, graph};
+use plan::solvers::Export;
 use plan::{Verdict, export};
 
 use super::input::SpecArgs;
@@ -38,6 +39,10 @@ enum Kind {
     Dot,
     /// The same as a Mermaid flowchart
     Mermaid,
+    /// The integer program for the first goal, unsolved, in CPLEX's LP format
+    Lp,
+    /// What makes a placement valid, unsolved, as DIMACS clauses
+    Cnf,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -47,6 +52,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     args.destination.protect(spec)?;
     let overwrites_result = args.spec.variation.from.as_deref().is_some_and(|from| args.destination.is(from));
     ensure!(!overwrites_result, "the output would overwrite the result that --from reads");
+    if let Kind::Lp | Kind::Cnf = args.kind {
+        let export = Export::new(model)?;
+        let write = if let Kind::Lp = args.kind { Export::write_lp } else { Export::write_cnf };
+        return args.destination.write(|out| write(&export, out)).map(|()| Exit::Success);
+    }
     let verdict = args.solving.plan(model)?;
     let Verdict::Planned(plan) = &verdict else {
         tell(&render::verdict(model, &verdict, Detail::Brief));
@@ -62,6 +72,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         }
         Kind::Dot => args.destination.text(&graph::dot(model, &plan.deployment))?,
         Kind::Mermaid => args.destination.text(&graph::mermaid(model, &plan.deployment))?,
+        Kind::Lp | Kind::Cnf => unreachable!("these need no plan"),
     }
     Ok(Exit::Success)
 }

@@ -8,6 +8,7 @@ mod input;
 mod output;
 mod profiles;
 mod progress;
+mod query;
 mod roll;
 mod setup;
 mod show;
@@ -48,6 +49,7 @@ enum Command {
     Import(import::Args),
     Show(show::Args),
     Diff(diff::Args),
+    Query(query::Args),
     Export(export::Args),
     Init(setup::InitArgs),
     Schema(setup::SchemaArgs),
@@ -88,6 +90,7 @@ pub fn run() -> Exit {
         Some(Command::Import(args)) => import::run(&args),
         Some(Command::Show(args)) => show::run(&args),
         Some(Command::Diff(args)) => diff::run(&args),
+        Some(Command::Query(args)) => query::run(&args),
         Some(Command::Export(args)) => export::run(&args),
         Some(Command::Init(args)) => setup::init(&args),
         Some(Command::Schema(args)) => setup::schema(&args),

@@ -1,6 +1,8 @@
 //! The unit that the orderer thinks in: one replica goes from one place to another.
 
-use plan_models::{MachineId, Model, MoveMethod, Placement, Replica, UpdateMethod};
+use std::rc::Rc;
+
+use plan_models::{MachineId, Model, MoveMethod, Placement, Reconfigured, Replica, UpdateMethod};
 
 /// With no `from` a replica starts, with no `to` it stops, and with both the same it is updated in place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,17 +25,19 @@ pub enum Phase {
 impl Transfer {
     /// For each replica that runs now or in `placement`, the way straight there. Many of these are idle.
     pub(super) fn direct<'a>(model: &'a Model, placement: &'a Placement) -> impl Iterator<Item = Self> + 'a {
+        let reconfigured = Rc::new(Reconfigured::new(model, placement));
         model.roles.entries().flat_map(move |(id, role)| {
-            let goals = &placement.machines[id];
+            let (goals, reconfigured) = (&placement.machines[id], reconfigured.clone());
             (0..goals.len().max(role.current.len())).filter_map(move |index| {
                 let (from, to) = (role.current.get(index).copied().flatten(), goals.get(index).copied());
+                let replica = Replica { role: id, index: index as u32 };
                 let phase = match (from, to) {
                     (None, None) => return None,
                     (Some(_), None) => Phase::Retiring,
-                    (Some(_), Some(_)) if !role.changed => Phase::Steady,
+                    (Some(_), Some(_)) if !reconfigured.contains(replica) => Phase::Steady,
                     _ => Phase::Launching,
                 };
-                Some(Self { replica: Replica { role: id, index: index as u32 }, from, to, phase })
+                Some(Self { replica, from, to, phase })
             })
         })
     }

@@ -12,6 +12,7 @@ pub mod sheet;
 pub mod style;
 mod summary;
 pub mod table;
+mod values;
 pub mod violations;
 mod waves;
 pub mod words;
@@ -20,6 +21,7 @@ pub use diagnostics::{Severity, diagnostic};
 pub use explanation::{conflict, explanation, partial, why};
 pub use roll::roll;
 pub use summary::{gap, steps, verdict};
+pub use values::answer;
 
 /// How much of a large plan is shown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

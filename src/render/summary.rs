@@ -1,11 +1,11 @@
 //! A verdict as text: what matters most comes first.
 
-use plan_models::{Action, Model, Number, Replica};
+use plan_models::{Action, Model, Number, Reconfigured, Replica};
 
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
 use super::words::{self, as_float, count, counted, number, plain};
-use super::{Detail, machines, waves};
+use super::{Detail, machines, values, waves};
 use crate::order::Dip;
 use crate::{Plan, Score, Verdict};
 
@@ -43,6 +43,7 @@ pub(super) fn titled(title: &str, model: &Model, plan: &Plan, detail: Detail) ->
         headline(title, model, plan) + &downtime(model, plan, detail),
         goals(model, plan),
         machines::loads(model, &plan.placement, detail),
+        values::choices(model, &plan.placement, detail),
         waves::list(model, plan, detail),
     ])
 }
@@ -70,6 +71,9 @@ fn headline(title: &str, model: &Model, plan: &Plan) -> String {
     } else {
         format!("{replicas} on {}", counted(machines.len(), "machine"))
     };
+    if model.roles.is_empty() && !plan.placement.choices.is_empty() {
+        return format!("{title} {} picked.\n", counted(plan.placement.choices.len(), "value"));
+    }
     format!("{title} {placed}.\n{}", changes(model, plan))
 }
 
@@ -81,12 +85,13 @@ fn changes(model: &Model, plan: &Plan) -> String {
     let mut replicas: Vec<_> = deployment.changes.iter().map(|change| change.transfer.replica).collect();
     replicas.sort_unstable();
     replicas.dedup();
+    let reconfigured = Reconfigured::new(model, &plan.placement);
     let fate = |replica: &Replica| {
         let (role, index) = (&model.roles[replica.role], replica.index as usize);
         match (role.current.get(index).copied().flatten(), plan.placement.machines[replica.role].get(index)) {
             (None, _) => "start",
             (_, None) => "retire",
-            (Some(from), Some(&to)) if from == to && role.changed => "update",
+            (Some(from), Some(&to)) if from == to && reconfigured.contains(*replica) => "update",
             _ => "move",
         }
     };

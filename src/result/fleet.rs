@@ -1,19 +1,21 @@
 //! The part of a result that `--from` reads back: the fleet as the plan leaves it.
 
 use indexmap::IndexMap;
+use plan_models::expression::Value;
 use plan_models::{
     Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole, parse_quantity, show_number,
 };
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::FORMAT;
+use super::{Data, FORMAT};
 
 type Map<V> = IndexMap<String, V, FxBuildHasher>;
 
 /// Quantities are text, because many programs that read JSON would round a number.
 #[derive(Serialize)]
 pub(super) struct Record {
+    config: Map<Data<Value>>,
     roles: Map<RoleRecord>,
     machines: Map<MachineRecord>,
 }
@@ -44,6 +46,8 @@ struct Version {
 struct Stored {
     placement: Option<Map<Vec<Option<String>>>>,
     #[serde(default)]
+    config: Map<serde_json::Value>,
+    #[serde(default)]
     roles: Map<RoleRecord>,
     #[serde(default)]
     machines: Map<MachineRecord>,
@@ -63,7 +67,7 @@ pub enum ReadError {
 
 impl Record {
     pub fn new(model: &Model, placement: &Placement) -> Self {
-        let Previous { roles, machines, .. } = Previous::of(model, placement);
+        let Previous { roles, machines, config, .. } = Previous::of(model, placement);
         let texts =
             |amounts: Vec<(String, Number)>| amounts.into_iter().map(|(name, n)| (name, show_number(n))).collect();
         let roles = roles.into_iter().map(|role| {
@@ -79,7 +83,8 @@ impl Record {
         let machines = machines.into_iter().map(|PreviousMachine { name, usable, labels }| {
             (name, MachineRecord { usable: texts(usable), labels: labels.into_iter().collect() })
         });
-        Self { roles: roles.collect(), machines: machines.collect() }
+        let config = config.into_iter().map(|(name, value)| (name, Data(value))).collect();
+        Self { config, roles: roles.collect(), machines: machines.collect() }
     }
 }
 
@@ -89,7 +94,7 @@ pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
     if format != FORMAT {
         return Err(ReadError::Format(format));
     }
-    let Stored { placement, mut roles, machines } = serde_json::from_str(json)?;
+    let Stored { placement, config, mut roles, machines } = serde_json::from_str(json)?;
     let roles = placement.ok_or(ReadError::NoPlacement(status))?.into_iter().map(|(name, machines)| {
         let fault = ReadError::Entry(format!("roles.{name}"));
         roles.swap_remove(&name).and_then(|record| record.read(name, machines)).ok_or(fault)
@@ -101,6 +106,7 @@ pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
     Ok(Previous {
         roles: roles.collect::<Result<_, _>>()?,
         machines: machines.collect::<Result<_, ReadError>>()?,
+        config: config.into_iter().map(|(name, json)| (name, value(json))).collect(),
         ..Previous::default()
     })
 }
@@ -115,6 +121,22 @@ impl RoleRecord {
             move_method: MoveMethod::NAMES.iter().find(|(name, _)| *name == self.r#move)?.1,
             after: self.after,
         })
+    }
+}
+
+fn value(json: serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(truth) => Value::Bool(truth),
+        Json::Number(number) => {
+            parse_quantity(&number.to_string()).map_or_else(|_| number.to_string().as_str().into(), Value::from)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.into_iter().map(value).collect(),
+        Json::Object(map) => {
+            Value::Map(std::sync::Arc::new(map.into_iter().map(|(key, it)| (key.into(), value(it))).collect()))
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod explanations;
 mod exports;
 mod habits;
 mod kubernetes;
+mod language;
 mod manual;
 mod order_properties;
 mod replay;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::expression::{Facts, Value};
-use crate::{Candidates, Domain, Model, Previous, Setting};
+use crate::{Candidates, Domain, Holder, Instance, Model, Previous, Setting};
 
 pub(super) fn recall(model: &mut Model, previous: Option<&Previous>) {
     let recorded = previous.map_or(&[][..], |previous| &previous.config);
@@ -22,6 +22,15 @@ pub(super) fn recall(model: &mut Model, previous: Option<&Previous>) {
         model.config.opens.iter().map(|open| Some(like_domain(&facts, &open.domain, open.default.as_ref()?)));
     let defaults: Vec<_> = defaults.collect();
     model.config.earlier = earlier;
+    // Where the solver has a say, what counts is each replica's values, and not how their domains are written.
+    for &instance in model.config.earlier.keys() {
+        if let Instance::Replica(replica) = instance
+            && model.config.of.get(&Holder::Role(replica.role)).is_some_and(|it| !it.is_constant())
+        {
+            let role = &mut model.roles[replica.role];
+            role.changed = role.running_needs != role.needs;
+        }
+    }
     model.config.opens.iter_mut().zip(defaults).for_each(|(open, default)| open.default = default);
 }
 

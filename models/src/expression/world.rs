@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use super::operations::{mismatch, number};
 use super::{Environment, Evaluator, Facts, Fault, Handle, MEASURES, Map, Text, Value, spell};
 use crate::verify::{constraint_penalty, measured, rule_penalty, sum_loads};
-use crate::{Holder, Instance, Loads, MachineId, Measure, Model, Number, Placement, Replica, RoleId, Setting, Table};
+use crate::{
+    Choices, Holder, Instance, Loads, MachineId, Measure, Model, Number, Placement, Replica, RoleId, Setting, Table,
+};
 
 pub struct World<'a> {
     pub facts: Rc<Facts<'a>>,
@@ -104,6 +106,13 @@ impl<'a> World<'a> {
     pub fn config(&self, instance: Instance) -> Result<Value, Fault> {
         let config = self.field(Handle::Instance(instance), "config")?;
         if self.solved.is_some() && matches!(config, Value::Map(_)) { Ok(config) } else { self.plain(&config) }
+    }
+
+    /// What the earlier result picked for the instances that exist here.
+    pub fn choices(&self) -> Choices {
+        let config = &self.facts.model.config;
+        let keys = config.opens.entries().flat_map(|(id, open)| self.instances(open.holder).map(move |it| (it, id)));
+        keys.filter_map(|key| Some((key, config.earlier_choice(key.0, key.1)?.clone()))).collect()
     }
 
     /// The name and the config of each instance that has config.

@@ -1,7 +1,7 @@
 //! What stays the same throughout a replay.
 
 use super::limits::Watch;
-use crate::{MachineId, MachineSet, Model, Placement, Replica, RoleId, RuleKind, Step, Table};
+use crate::{MachineId, MachineSet, Model, Placement, Reconfigured, Replica, RoleId, RuleKind, Step, Table};
 
 #[derive(Clone, Default)]
 pub(super) struct RoleFacts<'a> {
@@ -17,6 +17,7 @@ pub(super) struct RoleFacts<'a> {
 pub(super) struct Context<'a> {
     pub model: &'a Model,
     pub placement: &'a Placement,
+    pub reconfigured: Reconfigured<'a>,
     pub watch: Watch<'a>,
     pub roles: Table<RoleId, RoleFacts<'a>>,
     /// Each `min_available`: first the roles', then the rules'.
@@ -47,7 +48,8 @@ impl<'a> Context<'a> {
                 rule.roles.iter().for_each(|role| roles[role].wheres.push(allowed));
             }
         }
-        Self { model, placement, watch: Watch::new(model, steps), roles, floors, replica_count }
+        let reconfigured = Reconfigured::new(model, placement);
+        Self { model, placement, reconfigured, watch: Watch::new(model, steps), roles, floors, replica_count }
     }
 
     pub fn position(&self, replica: Replica) -> usize {

@@ -85,7 +85,7 @@ impl<'a> Rollout<'a> {
             let _ = self.occupy(replica, machine, true).and(self.serve(replica, machine, true));
             self.machines[machine].prepared = true;
         }
-        let unlaunched = kept && (now.is_none() || role.changed);
+        let unlaunched = kept && (now.is_none() || self.context.reconfigured.contains(replica));
         self.state(replica).unlaunched = unlaunched;
         self.roles[replica.role].unlaunched += u32::from(unlaunched);
         self.roles[replica.role].unretired += u32::from(!kept && now.is_some());

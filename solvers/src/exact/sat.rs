@@ -98,14 +98,20 @@ impl<'p, Database: ClauseDatabase> Clauses<'p, Database> {
         self.program.rows.iter().take_while(|_| !give_up()).try_for_each(|row| self.add_row(row, &[]))
     }
 
-    fn add_row(&mut self, row: &Row, conditions: &[Lit]) -> Result<(), Unsatisfiable> {
-        let (mut terms, mut limit) = (Vec::new(), -row.sum.constant);
-        for &(var, factor) in &row.sum.terms {
+    /// `sum` as weighted literals and a constant.
+    pub fn in_digits(&self, sum: &Sum) -> (Vec<(Lit, i64)>, i64) {
+        let (mut terms, mut least) = (Vec::new(), sum.constant);
+        for &(var, factor) in &sum.terms {
             terms.extend(self.digits[var].iter().map(|&(digit, weight)| (digit, weight * factor)));
-            limit -= self.program.ranges[var].0 * factor;
+            least += self.program.ranges[var].0 * factor;
         }
+        (terms, least)
+    }
+
+    fn add_row(&mut self, row: &Row, conditions: &[Lit]) -> Result<(), Unsatisfiable> {
+        let (terms, constant) = self.in_digits(&row.sum);
         let comparator = if row.equal { Comparator::Equal } else { Comparator::LessEq };
-        let linear = Linear::new(LinExp::from_terms(&terms), comparator, limit);
+        let linear = Linear::new(LinExp::from_terms(&terms), comparator, -constant);
         if self.program.range(&row.sum).0 >= -LARGEST_UNARY_SUM {
             self.database.encode_implied(conditions, &linear, &LinearEncoder::<TotalizerEncoder>::default())
         } else {

@@ -56,6 +56,14 @@ impl<'p> Encoding<'p> {
         Some(encoding)
     }
 
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    pub fn picks(&self) -> &[Sum] {
+        &self.picks
+    }
+
     /// How many replicas of `kind` are placed.
     pub(super) fn placed(&self, kind: KindId) -> Sum {
         self.counts[kind].iter().map(|(_, count)| count).sum()
