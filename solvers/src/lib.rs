@@ -6,7 +6,6 @@ mod bound;
 mod clock;
 mod exact;
 mod export;
-#[allow(dead_code, unused_imports)]
 mod graph;
 mod problem;
 mod program;

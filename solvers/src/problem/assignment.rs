@@ -4,7 +4,7 @@ use plan_models::{Choices, MachineId, Placement, Table};
 use rustc_hash::FxHashMap;
 
 use super::{Problem, ReplicaId};
-use crate::graph::{Evaluation, Picks};
+use crate::graph::Picks;
 
 /// A machine for each replica that is placed. Which replica of a kind has which machine does not matter.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,13 +46,6 @@ impl Problem<'_> {
             }
         }
         assignment
-    }
-
-    /// The graph with `assignment` placed and picked, and its measures still to be set.
-    pub fn evaluation(&self, assignment: &Assignment) -> Evaluation<'_> {
-        let mut evaluation = Evaluation::new(&self.graph, &self.circuit, &assignment.picks);
-        assignment.machines.entries().for_each(|(id, &machine)| evaluation.shift(self.replica(id), None, machine));
-        evaluation
     }
 
     /// Numbers the replicas so that as many as possible stay where they run.

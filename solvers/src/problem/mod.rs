@@ -31,6 +31,8 @@ pub struct Problem<'m> {
     pub graph: Graph,
     pub circuit: Circuit,
     pub resources: usize,
+    /// By role, then resource.
+    needs: Vec<i64>,
     pub class_of: Table<MachineId, ClassId>,
     pub classes: Table<ClassId, Class>,
     pub sets: Table<SetId, ClassSet>,
@@ -67,6 +69,7 @@ impl<'m> Problem<'m> {
             circuit: Circuit::new(&graph, model),
             graph,
             resources: model.resources.len(),
+            needs: model.roles.iter().flat_map(|role| &role.needs).copied().collect(),
             class_of,
             classes,
             sets,
@@ -97,8 +100,9 @@ impl<'m> Problem<'m> {
         Replica { role: self.kind(id).role, index: self.replicas[id].index }
     }
 
-    pub fn needs(&self, kind: &Kind) -> &'m [i64] {
-        &self.model.roles[kind.role].needs
+    #[inline]
+    pub fn needs(&self, kind: &Kind) -> &[i64] {
+        &self.needs[kind.role.index() * self.resources..][..self.resources]
     }
 
     pub fn admits(&self, kind: &Kind, machine: MachineId) -> bool {

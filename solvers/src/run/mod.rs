@@ -73,7 +73,8 @@ impl<'r> Run<'r> {
             Engine::Auto | Engine::Search => {
                 self.find_first(&aim);
                 while !self.options.first && self.record.best().is_some() && self.improve_each_goal() {
-                    self.patience = self.patience.saturating_mul(2);
+                    // The first pass has given every goal a fair value, so the time that is left goes mostly to the first.
+                    self.patience = self.clock.left().map_or(0, |left| left.as_nanos() as u64);
                 }
             }
         }
@@ -92,7 +93,7 @@ impl<'r> Run<'r> {
     fn aim(&mut self, goal: usize) -> Aim {
         let earlier = self.record.before(goal);
         let frame = Frame::after(self.problem, &earlier);
-        let mut aim = Aim { goal, cover: Cover::new(self.problem, &frame), frame, bound: i64::MIN };
+        let mut aim = Aim { goal, cover: Cover::new(self.problem, &frame), frame, bound: i64::MIN, progress: 1.0 };
         self.bound(&mut aim, None);
         aim
     }
@@ -213,9 +214,9 @@ impl<'r> Run<'r> {
             return;
         }
         let more_to_come = (goal + 1..self.goals().end).any(|later| self.problem.can_vary(later));
-        let clock = self.clock.part(if more_to_come { knob!("share", 0.6).into() } else { 1.0 });
+        let clock = self.clock.part(if more_to_come { 0.8 } else { 1.0 });
         self.team.take_aim(&aim, self.record.best().expect("goals are improved from a placement"));
-        self.search(&aim, self.patience / 16, &clock, None);
+        self.search(&mut aim, self.patience.min(1000 * MILLISECOND) / 16, &clock, None);
         if self.record.is_proven(goal) || clock.has_ended() {
             return;
         }
@@ -223,7 +224,7 @@ impl<'r> Run<'r> {
         if self.options.engine == Engine::Auto {
             self.bound(&mut aim, Some(&Budget { assisted: true, ..self.budget(self.patience / 8, &clock.part(0.2)) }));
             if !self.record.is_proven(goal) {
-                let budget = self.budget((2 * self.patience).max((self.factor * 3e8) as u64), &clock);
+                let budget = self.budget((self.patience / 3).max((self.factor * 3e8) as u64), &clock);
                 proof = Proof::start(self.problem, &self.record, goal, (Engine::Auto, SMALL_PROGRAM), budget);
             }
         }
@@ -231,14 +232,15 @@ impl<'r> Run<'r> {
             proof.finish(&mut self.record);
             self.team.take_aim(&aim, self.record.best().expect("a placement is never lost"));
         }
-        self.search(&aim, self.patience, &clock, proof);
+        self.search(&mut aim, self.patience, &clock, proof);
     }
 
     /// Searches until the goal is proven, or has gained next to nothing for `patience`.
-    fn search(&mut self, aim: &Aim, patience: u64, clock: &Clock, mut proof: Option<Proof>) {
+    fn search(&mut self, aim: &mut Aim, patience: u64, clock: &Clock, mut proof: Option<Proof>) {
         // Ordering the steps takes about a tenth of this.
         let between_confirmations = 5 * MILLISECOND + 20_000 * self.problem.replicas.len() as u64;
-        let value = |record: &Record| record.best().map_or(0, |best| best.score[aim.goal]);
+        let (goal, time, mut done) = (aim.goal, clock.left(), 0);
+        let value = |record: &Record| record.best().map_or(0, |best| best.score[goal]);
         let (mut idle, mut unconfirmed, mut mark) = (0, 0, value(&self.record));
         loop {
             let proving = proof.as_ref().is_some_and(Proof::is_running);
@@ -249,7 +251,7 @@ impl<'r> Run<'r> {
             {
                 unconfirmed = 0;
                 if let Err(stuck) = self.record.confirm() {
-                    self.team.retreat(aim, self.record.best().expect("the first placement was accepted"), &stuck);
+                    self.team.retreat(self.record.best().expect("the first placement was accepted"), &stuck);
                     if self.record.rejections < MOST_REJECTIONS {
                         idle = 0;
                         continue;
@@ -259,10 +261,12 @@ impl<'r> Run<'r> {
             if over {
                 return;
             }
+            let elapsed = time.zip(clock.left()).map_or(0.0, |(time, left)| 1.0 - left.div_duration_f64(time));
+            aim.progress = elapsed.max(done as f64 / patience as f64).min(1.0);
             let work = self.team.round(aim, &mut self.record, clock, proving.into());
             proof.iter_mut().for_each(|proof| proof.collect(&mut self.record, Duration::ZERO));
             self.record.report();
-            (idle, unconfirmed) = (idle + work, unconfirmed + work);
+            (idle, done, unconfirmed) = (idle + work, done + work, unconfirmed + work);
             if knob!("fixed", 0.0) == 0.0 && (mark - value(&self.record)).abs() > mark.abs() / 2000 {
                 (idle, mark) = (0, value(&self.record));
             }

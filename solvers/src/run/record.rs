@@ -51,9 +51,6 @@ impl<'r> Record<'r> {
     }
 
     pub fn offer(&mut self, found: &Found) {
-        let rescored =
-            (!self.problem.graph.is_empty()).then(|| crate::search::evaluate(self.problem, found.assignment.clone()));
-        let Some(found) = rescored.as_ref().map_or(Some(found), Option::as_ref) else { return };
         if self.best().is_none_or(|best| found.score < best.score) {
             self.candidate = Some(found.clone());
         }

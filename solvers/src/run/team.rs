@@ -34,10 +34,10 @@ impl<'p> Team<'p> {
     }
 
     /// Goes back to `found`, and leaves the `stuck` roles where they run from then on.
-    pub fn retreat(&mut self, aim: &Aim, found: &Found, stuck: &[RoleId]) {
+    pub fn retreat(&mut self, found: &Found, stuck: &[RoleId]) {
         for search in &mut self.searches {
             search.hold(stuck);
-            search.adopt(aim, found);
+            search.adopt(found);
         }
     }
 
@@ -63,9 +63,10 @@ impl<'p> Team<'p> {
         self.searches.iter().filter_map(|search| search.best.as_ref()).for_each(|found| record.offer(found));
         if let Some(best) = record.best() {
             let behind = |search: &&mut Search| {
-                search.best.as_ref().is_none_or(|own| own.score[..=aim.goal] > best.score[..=aim.goal])
+                !search.anneals()
+                    && search.best.as_ref().is_none_or(|own| own.score[..=aim.goal] > best.score[..=aim.goal])
             };
-            self.searches.iter_mut().filter(behind).for_each(|search| search.adopt(aim, best));
+            self.searches.iter_mut().filter(behind).for_each(|search| search.adopt(best));
         }
         self.round
     }

@@ -106,11 +106,19 @@ impl Search<'_> {
         }));
     }
 
-    /// What the rules make of moving `replica` alone.
+    /// What the rules and expressions make of moving `replica` alone.
     pub(super) fn rule_toll(&mut self, replica: ReplicaId, to: MachineId) -> f32 {
         let kind = self.problem.kind(replica);
         self.work += self.rule_work[kind.role];
-        if self.problem.admits(kind, to) { self.weights.prices.of(self.state.price(replica, to)) } else { BARRED }
+        if !self.problem.admits(kind, to) {
+            return BARRED;
+        }
+        let mut change = self.state.price(replica, to);
+        if self.state.has_expressions {
+            let (before, after) = (self.state.reading(), self.state.foresee(&[(replica, to)]));
+            change += self.state.change_between(&before, &after);
+        }
+        self.weights.prices.of(change)
     }
 
     /// Rules cost far more to price than overflow, so only the replicas of a trade that leads are asked about them.

@@ -34,6 +34,10 @@ impl<Id: Copy + Into<usize>> IdSet<Id> {
         }
     }
 
+    pub fn clear(&mut self) {
+        while self.pop().is_some() {}
+    }
+
     pub fn pop(&mut self) -> Option<Id> {
         let id = self.members.pop()?;
         self.positions[id.into()] = ABSENT;

@@ -4,9 +4,11 @@ use plan_models::{MachineId, Measure, ResourceId, RoleId};
 
 use super::id_set::{pick, scatter};
 use super::parcels::BARRED;
+use super::repair::Blame;
 use super::tactics::Tactic;
 use super::{Aim, Search, knob};
 use crate::bound::Cover;
+use crate::graph::{Cause, Linear};
 use crate::problem::ReplicaId;
 
 /// How much a kick asks for, and so how long its repair may take.
@@ -19,20 +21,35 @@ pub enum Reach {
 }
 
 impl Search<'_> {
-    /// None if it found nothing to try.
+    /// None if it leaves nothing to repair.
     pub(super) fn kick(&mut self, aim: &Aim, tactic: Tactic) -> Option<Reach> {
         self.work += 200;
         let (problem, goal) = (self.problem, &self.problem.model.goals[aim.goal]);
-        let step = ((self.accepted_score[aim.goal].saturating_sub(aim.bound)) as f64 * self.boldness).max(1.0) as i64;
+        let gap = self.accepted_score[aim.goal].saturating_sub(aim.bound);
+        // An expression's gap says nothing of the measures that it reads, so those step by their own size.
+        let step_in = |search: &mut Self, measure: &Measure| {
+            let gap = if *measure == goal.measure { gap } else { search.state.measure(measure) / 8 };
+            (gap as f64 * search.boldness).max(1.0) as i64
+        };
         match tactic {
-            Tactic::Cheapen => self.shrink_fleet(aim, Measure::Cost, step),
-            Tactic::Thin => self.shrink_fleet(aim, Measure::MachineCount, step),
-            Tactic::Cool(resource) => {
-                let peak = self.state.measure(&Measure::Peak(resource));
-                self.cool(aim, resource, peak - step.min(peak / 4).max(1))
+            Tactic::Cheapen | Tactic::Thin => {
+                let measure = if tactic == Tactic::Thin { Measure::MachineCount } else { Measure::Cost };
+                let step = step_in(self, &measure);
+                self.shrink_fleet(aim, measure, step)
             }
+            Tactic::Cool(resource) => {
+                let (step, peak) =
+                    (step_in(self, &Measure::Peak(resource)), self.state.measure(&Measure::Peak(resource)));
+                self.cool(resource, peak - step.min(peak / 4).max(1))
+            }
+            Tactic::Anneal => {
+                self.anneal(aim);
+                None
+            }
+            Tactic::Nudge => self.nudge(&problem.graph.goals[aim.goal].as_ref()?.sum, !goal.maximize),
             Tactic::Grow => {
                 let Measure::Replicas(roles) = &goal.measure else { return None };
+                let step = step_in(self, &goal.measure);
                 let has_scope = |&role: &RoleId| {
                     let range = problem.model.roles[role].replicas;
                     self.state.placed[role] != if goal.maximize { range.max } else { range.min }
@@ -93,10 +110,11 @@ impl Search<'_> {
         self.queue(evicted);
     }
 
-    fn cool(&mut self, aim: &Aim, resource: Option<ResourceId>, percent: i64) -> Option<Reach> {
-        let frame = aim.frame.with_peak(self.problem, resource, percent.max(0));
+    fn cool(&mut self, resource: Option<ResourceId>, percent: i64) -> Option<Reach> {
+        let frame = self.frame.with_peak(self.problem, resource, percent.max(0));
         self.work += 20 * (self.problem.class_of.len() + 10 * self.problem.kinds.len()) as u64;
         self.state.set_frame(&frame);
+        self.reframed = true;
         self.provision(&Cover::new(self.problem, &frame));
         Some(Reach::Global)
     }
@@ -215,44 +233,62 @@ impl Search<'_> {
     }
 
     fn mend_preference(&mut self) -> Option<Reach> {
-        let bent = &self.state.rules.bent;
-        let (form, domain) = *bent.get_index(self.rng.usize(..bent.len().max(1)))?;
+        let (bent, soft_constraints) = (&self.state.rules.bent, &self.problem.graph.penalty);
+        if bent.is_empty() || (!soft_constraints.terms.is_empty() && self.rng.bool()) {
+            return self.nudge(soft_constraints, true);
+        }
+        let (form, domain) = bent[self.rng.usize(..bent.len())];
         let blame = self.blame(form, domain).filter(|blame| self.may_move(blame.replica))?;
+        self.relocate(&blame).then(|| self.restrain(blame.replica))
+    }
+
+    /// Changes something that feeds `sum`, so that it may get `lower` or else higher.
+    fn nudge(&mut self, sum: &Linear, lower: bool) -> Option<Reach> {
+        match self.state.evaluation.cause_of(sum, lower, &mut self.rng)? {
+            Cause::Variable { variable, lower } => {
+                let value = self.value_near(variable, lower);
+                self.state.pick(variable, value);
+                Some(Reach::Local)
+            }
+            Cause::Count { role, fewer } => self.rescale(role, !fewer, 1).then_some(Reach::Local),
+            cause => {
+                let blame = self.blame_cause(cause)?;
+                self.relocate(&blame).then(|| self.restrain(blame.replica))
+            }
+        }
+    }
+
+    /// Moves a replica to the best of a few other machines, whether it has room or not.
+    pub(super) fn relocate(&mut self, blame: &Blame) -> bool {
         let (kind, mut machines) = (self.problem.kind(blame.replica), Vec::new());
         match blame.toward {
             Some(toward) => machines.extend(scatter(&mut self.rng, toward, 16)),
             None => self.sample_open(kind, 16, &mut machines),
         }
         machines.extend((0..3).filter_map(|_| self.sample_spare(kind)).chain(kind.keeps));
+        machines.retain(|&machine| Some(machine) != self.state.machine(blame.replica));
         let mut best = (BARRED, None);
-        for machine in machines
-            .into_iter()
-            .filter(|&machine| Some(machine) != self.state.machine(blame.replica))
-            .collect::<Vec<_>>()
-        {
+        for machine in machines {
             let crowding = if self.state.has_room(machine, self.problem.needs(kind)) { 0.0 } else { 0.3 };
             let toll = self.rule_toll(blame.replica, machine) + crowding + self.opening_toll(machine).unwrap_or(BARRED);
             if toll < best.0 {
                 best = (toll, Some(machine));
             }
         }
-        self.force(blame.replica, best.1?)
+        best.1.inspect(|&machine| _ = self.shift(blame.replica, Some(machine))).is_some()
     }
 
     /// Moves any replica anywhere.
     fn displace(&mut self) -> Option<Reach> {
         let machine = pick(&mut self.rng, &self.state.fleet.open)?;
         let replica = pick(&mut self.rng, &self.state.hosted[machine]).filter(|&replica| self.may_move(replica))?;
-        let kind = self.problem.kind(replica);
-        let class = pick(&mut self.rng, &self.problem.sets[kind.set].classes)?;
-        let target = pick(&mut self.rng, &self.problem.classes[class].machines)?;
-        self.opening_toll(target)?;
-        self.force(replica, target)
+        let target = self.destination(replica)?;
+        self.shift(replica, Some(target));
+        Some(self.restrain(replica))
     }
 
-    fn force(&mut self, replica: ReplicaId, machine: MachineId) -> Option<Reach> {
-        self.shift(replica, Some(machine));
+    fn restrain(&mut self, replica: ReplicaId) -> Reach {
         self.restrained = Some(replica);
-        Some(Reach::Local)
+        Reach::Local
     }
 }

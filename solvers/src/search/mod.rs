@@ -1,9 +1,13 @@
 //! Local search. From a valid assignment it kicks the goal forward, repairs what that broke, and keeps the result or
 //! goes back. Every step takes time in proportion to two machines, whatever the size of the fleet.
 
+mod anneal;
+mod attempt;
+mod constraints;
 mod construct;
 mod eject;
 mod exchange;
+mod expressions;
 mod fleet;
 mod id_set;
 mod kicks;
@@ -20,8 +24,10 @@ mod weights;
 
 use fastrand::Rng;
 use fixedbitset::FixedBitSet;
-use plan_models::{MachineId, Measure, RoleId, Table};
+use plan_models::{MachineId, RoleId, Table};
 
+use self::anneal::Scale;
+use self::attempt::Attempt;
 use self::exchange::Exchange;
 use self::id_set::IdSet;
 use self::kicks::Reach;
@@ -32,6 +38,7 @@ use self::tactics::{Tactic, Tactics};
 use self::weights::{Prices, Weights};
 use crate::bound::Cover;
 use crate::clock::Clock;
+use crate::graph::{BuiltIn, VariableId};
 use crate::problem::{Assignment, Frame, Problem, ReplicaId, Score};
 
 macro_rules! knob {
@@ -43,9 +50,6 @@ macro_rules! knob {
 }
 pub(crate) use knob;
 
-/// Replicas per machine.
-const MOST_REPLICAS_TO_EJECT: usize = 5;
-
 /// The goal to work on, and what the goals before it leave.
 pub struct Aim {
     pub goal: usize,
@@ -53,6 +57,8 @@ pub struct Aim {
     pub cover: Cover,
     /// The goal's score can go no lower.
     pub bound: i64,
+    /// How much of its effort is spent, from 0 to 1.
+    pub progress: f64,
 }
 
 /// A valid assignment.
@@ -66,16 +72,7 @@ pub struct Found {
 pub fn evaluate(problem: &Problem, assignment: Assignment) -> Option<Found> {
     let mut state = State::new(problem, Frame::after(problem, &[]));
     state.load(&assignment);
-    let (mut score, mut evaluation) = (state.score(), problem.evaluation(&assignment));
-    for (place, measure) in problem.graph.measures.iter().enumerate() {
-        evaluation.set_measure(place, state.measure(&measure.measure()));
-    }
-    let is_valid = state.violation_count() == 0 && evaluation.settle() == 0;
-    for (index, goal) in problem.model.goals.iter().enumerate() {
-        let soft = if goal.measure == plan_models::Measure::Penalty { evaluation.penalty() } else { 0 };
-        score[index] += (evaluation.goal(index).unwrap_or(0) + soft) * problem.sign(index);
-    }
-    is_valid.then_some(Found { score, assignment })
+    (state.violation_count() == 0).then(|| Found { score: state.score(), assignment })
 }
 
 #[derive(Clone)]
@@ -95,6 +92,12 @@ pub struct Search<'p> {
     pub best: Option<Found>,
     /// The replicas whose machine may differ between `accepted` and `best`.
     drifted: IdSet<ReplicaId>,
+    drifted_picks: IdSet<VariableId>,
+    /// The frame between attempts; `reframed` says that the state has another.
+    frame: Frame,
+    reframed: bool,
+    scale: Scale,
+
     attempt: Option<Attempt>,
     /// The share of the gap that the next kick asks for.
     boldness: f64,
@@ -121,16 +124,6 @@ pub struct Search<'p> {
     ranked: Vec<(f32, MachineId)>,
 }
 
-#[derive(Clone)]
-struct Attempt {
-    reach: Reach,
-    /// The steps left; a new low in violations earns more.
-    steps: u64,
-    patience: u64,
-    fewest_violations: usize,
-    ejecting: bool,
-}
-
 impl<'p> Search<'p> {
     /// A search that first completes and repairs `start`.
     pub fn new(problem: &'p Problem<'p>, aim: &Aim, start: &Assignment, seed: u64) -> Self {
@@ -150,7 +143,12 @@ impl<'p> Search<'p> {
             accepted_score: Score::new(),
             best: None,
             drifted: IdSet::new(problem.replicas.len()),
-            attempt: None,
+            drifted_picks: IdSet::new(problem.graph.variables.len()),
+            frame: aim.frame.clone(),
+            reframed: false,
+            scale: Scale::default(),
+
+            attempt: Some(Attempt::new(Reach::Global, u64::MAX)),
             boldness: 0.5,
             failures: 0,
             tactics: Tactics::new(problem, aim.goal),
@@ -176,7 +174,7 @@ impl<'p> Search<'p> {
                 .ids()
                 .filter(|&replica| start.machines[replica].is_none() && !problem.kind(replica).optional),
         );
-        search.begin(Reach::Global, u64::MAX);
+
         search
     }
 
@@ -196,22 +194,62 @@ impl<'p> Search<'p> {
     }
 
     /// Goes on from `found`.
-    pub fn adopt(&mut self, aim: &Aim, found: &Found) {
+    pub fn adopt(&mut self, found: &Found) {
         self.waiting.clear();
         self.kicked = None;
         self.accepted.clone_from(&found.assignment);
         self.accepted_score.clone_from(&found.score);
         self.state.load(&found.assignment);
-        self.end_attempt(aim);
+        self.end_attempt();
         self.best = Some(found.clone());
         self.work += 5 * self.problem.replicas.len() as u64;
     }
 
     pub fn take_aim(&mut self, aim: &Aim, found: &Found) {
-        self.adopt(aim, found);
-        self.weights.prices = Prices::new(self.problem, aim.goal);
-        (self.boldness, self.failures, self.tactics) =
-            (knob!("bold", 0.5).into(), 0, Tactics::new(self.problem, aim.goal));
+        let problem = self.problem;
+        (self.frame, self.reframed) = (aim.frame.clone(), true);
+        self.adopt(found);
+        self.weights.prices = Prices::new(problem, aim.goal);
+        (self.boldness, self.failures, self.tactics) = (0.5, 0, Tactics::new(problem, aim.goal));
+        self.state.goal_prices.clear();
+        for goal in 0..=aim.goal {
+            let is_expression = problem.graph.goals[goal].is_some();
+            if is_expression || (goal == aim.goal && self.tactics.anneals()) {
+                self.scale = self.measure_scale(goal);
+            }
+            if is_expression {
+                let price = Prices::importance(goal, aim.goal) * problem.sign(goal) as f32 / self.scale.typical as f32;
+                self.state.goal_prices.push((goal, price));
+            }
+        }
+        self.keep_peaks(aim.goal);
+        self.end_attempt();
+    }
+
+    /// Where an earlier goal reads a peak, repair keeps to the highest that leaves that goal as good.
+    fn keep_peaks(&mut self, goal: usize) {
+        let (problem, before) = (self.problem, self.state.reading());
+        for (place, measure) in problem.graph.measures.iter().enumerate() {
+            let BuiltIn::Peak(resource) = *measure else { continue };
+            let mut peak = self.state.measure(&measure.measure());
+            while peak < 100 {
+                let after = self.state.foresee_measure(place, peak + 1);
+                let mut changes = self.state.goal_prices.iter().zip(after.goals.iter().zip(&before.goals));
+                let is_worse = |(&(at, price), (after, before)): (&(usize, f32), (&i64, &i64))| {
+                    at < goal && price * (after - before) as f32 > 0.0
+                };
+                if after.violation > 0 || changes.any(is_worse) {
+                    break;
+                }
+                peak += 1;
+            }
+            (self.frame, self.reframed) = (self.frame.with_peak(problem, resource, peak), true);
+        }
+    }
+
+    /// Whether it goes through worse assignments on purpose, and so must not be led by another search.
+    pub fn anneals(&self) -> bool {
+        self.best.is_some() && self.tactics.anneals()
     }
 
     /// From now on, replicas of the roles in `stuck` do not leave their homes.
@@ -246,6 +284,7 @@ impl<'p> Search<'p> {
     /// Searches for about `work`, or until the first valid assignment or one that meets the bound.
     pub fn run(&mut self, aim: &Aim, work: u64, clock: &Clock) {
         const WORK_BETWEEN_LOOKS: u64 = 200_000;
+        const WORK_PER_CELL: u64 = 12;
         let (end, had_none) = (self.work + work, self.best.is_none());
         let (mut exchange, mut next_look) = (Exchange::default(), 0);
         while self.work < end && self.best.as_ref().is_none_or(|best| !had_none && best.score[aim.goal] > aim.bound) {
@@ -256,146 +295,8 @@ impl<'p> Search<'p> {
                 }
             }
             self.advance(aim, &mut exchange);
+            self.work += WORK_PER_CELL * std::mem::take(&mut self.state.cells_reached) as u64;
         }
-    }
-
-    fn advance(&mut self, aim: &Aim, exchange: &mut Exchange) {
-        self.work += 20;
-        let Some(attempt) = &mut self.attempt else {
-            return self.begin_next(aim);
-        };
-        let ejecting = attempt.ejecting && !self.waiting.is_empty();
-        if let Some(&replica) = self.waiting.last().filter(|_| !ejecting) {
-            if self.place(replica) {
-                self.waiting.pop();
-            } else if self.best.is_some() {
-                self.go_back(aim);
-            } else if self.problem.kind(replica).optional {
-                self.waiting.pop();
-            }
-            return;
-        }
-        let violations = self.state.violation_count() + self.waiting.len();
-        if violations < attempt.fewest_violations {
-            (attempt.fewest_violations, attempt.steps) =
-                (violations, attempt.patience.saturating_add(20 * violations as u64));
-        }
-        attempt.steps -= 1;
-        match (violations, attempt.steps) {
-            (0, _) => self.conclude(aim),
-            (_, 0) => self.go_back(aim),
-            _ if self.is_hopeless(aim) => self.go_back(aim),
-            _ if ejecting => self.ejection_step(exchange),
-            _ => self.repair_step(exchange),
-        }
-    }
-
-    fn begin_next(&mut self, aim: &Aim) {
-        let best = self.best.as_ref().map_or(0, |best| best.score[aim.goal]);
-        if let Some((tactic, work, before)) = self.kicked {
-            self.tactics.book(tactic, self.work - work, (before - best).max(0) as f64);
-        }
-        let tactic = self.tactics.next();
-        self.kicked = Some((tactic, self.work, best));
-        match self.kick(aim, tactic) {
-            Some(reach) => self.begin(reach, self.patience(reach, tactic)),
-            None => self.boldness /= 2.0,
-        }
-    }
-
-    fn patience(&self, reach: Reach, tactic: Tactic) -> u64 {
-        match reach {
-            Reach::Global if tactic == Tactic::AllHome => knob!("homeward", 3000.0) as u64,
-            Reach::Local => knob!("local", 30.0) as u64,
-            // Every 2^n-th failure earns the next attempt 2^n times the steps.
-            Reach::Global => (knob!("global", 50.0) as u64) << (self.failures + 1).trailing_zeros(),
-        }
-    }
-
-    /// A local attempt that has added several moves will not win them back.
-    fn is_hopeless(&self, aim: &Aim) -> bool {
-        let is_local = self.attempt.as_ref().is_some_and(|attempt| attempt.reach == Reach::Local);
-        let moves = (0..=aim.goal).find(|&goal| self.problem.minimised(goal) == Some(&Measure::Moves));
-        is_local
-            && moves.is_some_and(|goal| {
-                (self.state.moves - self.accepted_score[goal]) as f32 * self.weights.prices.moves
-                    > knob!("hopeless", 1.5)
-            })
-    }
-
-    fn begin(&mut self, reach: Reach, patience: u64) {
-        self.attempt = Some(Attempt {
-            reach,
-            steps: patience,
-            patience,
-            fewest_violations: usize::MAX,
-            ejecting: self.ejecting && reach == Reach::Global,
-        });
-    }
-
-    /// Keeps the valid assignment that the attempt came to, unless it is worse.
-    fn conclude(&mut self, aim: &Aim) {
-        let score = self.state.score();
-        let decided = ..(aim.goal + 1).min(score.len());
-        if self.best.is_some() && score[decided] > self.accepted_score[decided] && !self.tolerates(aim, &score) {
-            return self.go_back(aim);
-        }
-        if self.best.is_some() && score[decided] < self.accepted_score[decided] {
-            (self.boldness, self.failures) = ((self.boldness * 1.5).clamp(0.0001, 0.5), 0);
-        }
-        while let Some(replica) = self.state.touched.pop() {
-            self.accepted.machines[replica] = self.state.machine(replica);
-            self.drifted.set(replica, true);
-        }
-        match &mut self.best {
-            None => self.best = Some(Found { assignment: self.state.assignment.clone(), score: score.clone() }),
-            Some(best) if score < best.score => {
-                while let Some(replica) = self.drifted.pop() {
-                    best.assignment.machines[replica] = self.accepted.machines[replica];
-                }
-                best.score.clone_from(&score);
-            }
-            Some(_) => {}
-        }
-        self.accepted_score = score;
-        self.end_attempt(aim);
-    }
-
-    /// Now and then a step back in moves or penalty is taken, to leave a local optimum, but never far from the best.
-    fn tolerates(&mut self, aim: &Aim, score: &Score) -> bool {
-        let (Some(best), goal) = (&self.best, aim.goal) else { return false };
-        let price = match self.problem.minimised(goal) {
-            Some(Measure::Moves) => self.weights.prices.moves,
-            Some(Measure::Penalty) => self.weights.prices.penalty,
-            _ => return false,
-        };
-        let behind = (score[goal] - best.score[goal]) as f32 * price / knob!("own", 1.0);
-        score[..goal] <= best.score[..goal] && behind <= knob!("behind", 2.1) && self.rng.f32() < knob!("tolerate", 0.1)
-    }
-
-    fn go_back(&mut self, aim: &Aim) {
-        if self.attempt.as_ref().is_some_and(|attempt| attempt.reach == Reach::Global) {
-            (self.boldness, self.failures) = (self.boldness / 2.0, self.failures + 1);
-            self.ejecting =
-                self.problem.replicas.len() <= MOST_REPLICAS_TO_EJECT * self.state.fleet.open.len() && self.rng.bool();
-        }
-        self.waiting.clear();
-        for position in 0..self.state.touched.len() {
-            let replica = self.state.touched[position];
-            self.shift(replica, self.accepted.machines[replica]);
-        }
-        self.end_attempt(aim);
-    }
-
-    fn end_attempt(&mut self, aim: &Aim) {
-        while self.state.touched.pop().is_some() {}
-        self.state.close_idle();
-        if self.state.frame != aim.frame {
-            self.state.set_frame(&aim.frame);
-        }
-        self.weights.fade(&mut self.state, knob!("keep", 0.0));
-        self.allowance = (aim.frame.cost, aim.frame.machine_count);
-        (self.attempt, self.restrained, self.last_opened) = (None, None, None);
     }
 
     fn shift(&mut self, replica: ReplicaId, to: Option<MachineId>) -> Change {

@@ -31,12 +31,15 @@ impl<'p> Search<'p> {
             }
             return;
         }
-        let (form, domain) = self.state.rules.broken[choice - self.state.overloaded.len()];
-        let mended = self.blame(form, domain).is_some_and(|blame| {
-            let source = self.state.machine(blame.replica).expect("only what is placed is blamed");
-            self.list_partners(exchange, source, &blame, true);
-            self.trade(exchange, source, Some(blame.replica))
-        });
+        let choice = choice - self.state.overloaded.len();
+        let Some(&(form, domain)) = self.state.rules.broken.get_index(choice) else {
+            return self.mend_root(
+                exchange,
+                self.state.evaluation.violated()[choice - self.state.rules.broken.len()],
+                raise,
+            );
+        };
+        let mended = self.blame(form, domain).is_some_and(|blame| self.mend(exchange, &blame));
         if !mended {
             self.weights.raise_form(&mut self.state, form, raise);
             let form = &self.problem.forms[form];
@@ -47,8 +50,14 @@ impl<'p> Search<'p> {
         }
     }
 
+    pub(super) fn mend(&mut self, exchange: &mut Exchange, blame: &Blame) -> bool {
+        let source = self.state.machine(blame.replica).expect("only what is placed is blamed");
+        self.list_partners(exchange, source, blame, true);
+        self.trade(exchange, source, Some(blame.replica))
+    }
+
     /// Where no trade helps, one replica more or fewer may, if the role's number is open.
-    fn try_another_count(&mut self, role: RoleId, more: bool) {
+    pub(super) fn try_another_count(&mut self, role: RoleId, more: bool) {
         if !self.elastic.is_empty() && self.rng.u8(..4) == 0 {
             self.rescale(role, more, 1);
         }
@@ -144,7 +153,7 @@ impl<'p> Search<'p> {
     fn any_of(&mut self, tally: TallyId) -> Option<ReplicaId> {
         let roles = scatter(&mut self.rng, &self.problem.tallies[tally].roles.0, 16);
         let role = roles.into_iter().find(|&role| self.state.placed[role] > 0)?;
-        Some((self.problem.replicas_of[role].start + self.rng.usize(..self.state.placed[role] as usize)).into())
+        self.placed_replica(role)
     }
 
     /// The best of a sample, so not always the very fullest.

@@ -31,7 +31,17 @@ pub struct Rules {
 pub struct Change {
     /// The weighted distance from holding.
     pub strain: f32,
+    /// The same for constraints, with the weighted goals that are expressions.
+    pub expressions: f32,
     pub penalty: i64,
+}
+
+impl std::ops::AddAssign for Change {
+    fn add_assign(&mut self, other: Self) {
+        self.strain += other.strain;
+        self.expressions += other.expressions;
+        self.penalty += other.penalty;
+    }
 }
 
 #[derive(Clone)]

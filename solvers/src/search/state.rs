@@ -3,10 +3,12 @@
 
 use plan_models::{MachineId, Measure, Table};
 
+use super::expressions::GoalPrices;
 use super::fleet::Fleet;
 use super::id_set::IdSet;
 use super::peaks::Peaks;
 use super::rules::{Change, Rules};
+use crate::graph::{Evaluation, VariableId};
 use crate::problem::{Assignment, Frame, Problem, ReplicaId, Score};
 
 #[derive(Clone)]
@@ -33,6 +35,13 @@ pub struct State<'p> {
     pub placed: Table<plan_models::RoleId, u32>,
     /// The replicas that have moved since this was last emptied.
     pub touched: IdSet<ReplicaId>,
+    /// The same for open values.
+    pub repicked: IdSet<VariableId>,
+    pub evaluation: Evaluation<'p>,
+    pub goal_prices: GoalPrices,
+    pub has_expressions: bool,
+    /// The cells of the graph that changes have reached since this was last reset.
+    pub cells_reached: usize,
     peaks: Peaks,
 }
 
@@ -40,9 +49,15 @@ impl<'p> State<'p> {
     /// With nothing placed.
     pub fn new(problem: &'p Problem<'p>, frame: Frame) -> Self {
         let (machines, replicas) = (problem.class_of.len(), problem.replicas.len());
-        Self {
+        let assignment = problem.unassigned();
+        let mut state = Self {
             problem,
-            assignment: problem.unassigned(),
+            evaluation: Evaluation::new(&problem.graph, &problem.circuit, &assignment.picks),
+            assignment,
+            repicked: IdSet::new(problem.graph.variables.len()),
+            goal_prices: GoalPrices::new(),
+            cells_reached: 0,
+            has_expressions: !problem.graph.is_empty(),
             hosted: vec![Vec::new(); machines].into(),
             positions: vec![0; replicas].into(),
             excess: problem.class_of.iter().flat_map(|&class| frame.room(class)).map(|room| -room).collect(),
@@ -58,7 +73,9 @@ impl<'p> State<'p> {
             placed: vec![0; problem.model.roles.len()].into(),
             touched: IdSet::new(replicas),
             peaks: Peaks::new(machines, problem.resources),
-        }
+        };
+        state.commit_expressions();
+        state
     }
 
     #[inline]
@@ -72,7 +89,15 @@ impl<'p> State<'p> {
     }
 
     pub fn has_room(&self, machine: MachineId, needs: &[i64]) -> bool {
-        self.excess(machine).iter().zip(needs).all(|(excess, need)| excess + need <= 0)
+        // Or-ing the signs needs no branch, and so vectorises.
+        self.excess(machine).iter().zip(needs).fold(0, |signs, (excess, need)| signs | (-excess - need)) >= 0
+    }
+
+    /// The same, once a replica that needs `freed` has left.
+    #[inline]
+    pub fn has_room_without(&self, machine: MachineId, needs: &[i64], freed: &[i64]) -> bool {
+        let changes = self.excess(machine).iter().zip(needs).zip(freed);
+        changes.fold(0, |signs, ((excess, need), freed)| signs | (freed - excess - need)) >= 0
     }
 
     pub fn is_at_home(&self, replica: ReplicaId) -> bool {
@@ -80,7 +105,7 @@ impl<'p> State<'p> {
     }
 
     pub fn violation_count(&self) -> usize {
-        self.overloaded.len() + self.rules.broken.len()
+        self.overloaded.len() + self.rules.broken.len() + self.evaluation.violated().len()
     }
 
     /// What the rules would make of moving `replica`.
@@ -113,7 +138,14 @@ impl<'p> State<'p> {
         if self.homes[replica].is_some() {
             self.settle_homes(replica, from, to);
         }
-        self.rules.shift(self.problem, kind.role, from, to)
+        let mut change = self.rules.shift(self.problem, kind.role, from, to);
+        if self.has_expressions {
+            let before = self.reading();
+            self.evaluation.shift(self.problem.replica(replica), from, to);
+            self.commit_expressions();
+            change += self.change_between(&before, &self.reading());
+        }
+        change
     }
 
     fn add_load(&mut self, machine: MachineId, replica: ReplicaId, sign: i64) {
@@ -202,12 +234,12 @@ impl<'p> State<'p> {
         let problem = self.problem;
         match measure {
             Measure::Moves => self.moves,
-            Measure::Penalty => self.rules.penalty,
+            Measure::Penalty => self.rules.penalty + self.evaluation.penalty(),
             Measure::Cost => {
                 self.fleet.cost - self.idle.iter().map(|&machine| problem.class(machine).cost).sum::<i64>()
             }
             Measure::MachineCount => (self.fleet.open.len() - self.idle.len()) as i64,
-            Measure::Changes | Measure::Expression(_) => 0,
+            Measure::Changes | Measure::Expression(_) => unreachable!("the graph has these"),
             Measure::Replicas(roles) => roles.iter().map(|role| i64::from(self.placed[role])).sum(),
             Measure::Peak(only) => self.peaks.highest(*only, |machine, resource| {
                 let (class, room) = (problem.class(machine), self.frame.room(problem.class_of[machine])[resource]);
@@ -225,7 +257,9 @@ impl<'p> State<'p> {
             .goals
             .iter()
             .enumerate()
-            .map(|(index, goal)| self.measure(&goal.measure) * problem.sign(index))
+            .map(|(index, goal)| {
+                self.evaluation.goal(index).unwrap_or_else(|| self.measure(&goal.measure)) * problem.sign(index)
+            })
             .collect()
     }
 
@@ -233,6 +267,7 @@ impl<'p> State<'p> {
         for (replica, &machine) in assignment.machines.entries() {
             self.shift(replica, machine);
         }
+        assignment.picks.entries().for_each(|(variable, &value)| self.pick(variable, value));
         self.close_idle();
     }
 }

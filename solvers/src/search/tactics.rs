@@ -3,6 +3,7 @@
 use plan_models::{Measure, ResourceId};
 
 use super::knob;
+use crate::graph::BuiltIn;
 use crate::problem::Problem;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +18,10 @@ pub enum Tactic {
     AllHome,
     OneHome,
     MendPreference,
+    /// Changes what feeds the goal's expression.
+    Nudge,
     Displace,
+    Anneal,
 }
 
 #[derive(Clone, Default)]
@@ -35,21 +39,35 @@ struct Account {
 
 impl Tactics {
     pub fn new(problem: &Problem, goal: usize) -> Self {
-        let goal = &problem.model.goals[goal];
+        let (is_expression, goal) = (problem.graph.goals[goal].is_some(), &problem.model.goals[goal]);
         let mut shares = match (&goal.measure, goal.maximize) {
             (Measure::Replicas(_), _) => vec![(Tactic::Grow, 1.0)],
             (Measure::Cost, false) => vec![(Tactic::Cheapen, 1.0)],
             (Measure::MachineCount, false) => vec![(Tactic::Thin, 1.0)],
             (&Measure::Peak(resource), false) => vec![(Tactic::Cool(resource), 1.0)],
             (Measure::Moves, false) => vec![(Tactic::AllHome, knob!("allhome", 0.2).into()), (Tactic::OneHome, 1.0)],
-            (Measure::Penalty, false) => vec![(Tactic::MendPreference, 1.0), (Tactic::Displace, 0.1)],
-            _ => vec![(Tactic::Displace, 1.0)],
+            (Measure::Penalty, false) => vec![(Tactic::MendPreference, 1.0), (Tactic::Anneal, 0.5)],
+            _ => vec![(Tactic::Anneal, 1.0), (Tactic::Displace, knob!("displace", 0.05).into())],
         };
+        if is_expression {
+            shares.push((Tactic::Nudge, knob!("nudge", 0.1).into()));
+            shares.extend(problem.graph.measures.iter().filter_map(|measure| match *measure {
+                BuiltIn::Cost => Some((Tactic::Cheapen, 0.5)),
+                BuiltIn::MachineCount => Some((Tactic::Thin, 0.5)),
+                BuiltIn::Peak(resource) => Some((Tactic::Cool(resource), 0.5)),
+                BuiltIn::RulePenalty => Some((Tactic::MendPreference, 0.1)),
+                BuiltIn::Moves => None,
+            }));
+        }
         if problem.kinds.iter().any(|kind| kind.optional) {
             shares.push((Tactic::Rescale, 0.2));
         }
         let account = |(tactic, share)| Account { tactic, share, debt: 0.0, recent_gain: 0.0, recent_work: 1.0 };
         Self(shares.into_iter().map(account).collect())
+    }
+
+    pub fn anneals(&self) -> bool {
+        self.0.iter().any(|account| account.tactic == Tactic::Anneal)
     }
 
     pub fn next(&self) -> Tactic {

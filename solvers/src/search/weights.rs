@@ -7,9 +7,11 @@ use super::id_set::IdSet;
 use super::knob;
 use super::rules::{Change, Rules};
 use super::state::State;
+use crate::graph::RootId;
 use crate::problem::{FormId, KindId, Problem};
 
 const HEAVIEST: f32 = 1e12;
+const HEAVIEST_ROOT: i64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Weights {
@@ -21,6 +23,7 @@ pub struct Weights {
     overflow: Vec<f32>,
     raised_machines: IdSet<MachineId>,
     raised_forms: IdSet<FormId>,
+    raised_roots: IdSet<RootId>,
     raises: usize,
     pub prices: Prices,
     pub sizes: Table<KindId, f32>,
@@ -46,11 +49,7 @@ impl Prices {
         };
         let mut prices = Self::default();
         for index in (0..model.goals.len()).rev() {
-            let weight = match index.cmp(&goal) {
-                std::cmp::Ordering::Less => knob!("earlier", 4.0),
-                std::cmp::Ordering::Equal => knob!("own", 1.0),
-                std::cmp::Ordering::Greater => knob!("later", 0.02) / (index - goal).pow(2) as f32,
-            };
+            let weight = Self::importance(index, goal);
             match problem.minimised(index) {
                 Some(Measure::Moves) => {
                     prices.moves = weight / mean(&mut problem.kinds.iter().map(|kind| kind.move_cost))
@@ -68,8 +67,17 @@ impl Prices {
         prices
     }
 
+    /// What a typical step in the goal at `index` weighs while the search works on `goal`.
+    pub fn importance(index: usize, goal: usize) -> f32 {
+        match index.cmp(&goal) {
+            std::cmp::Ordering::Less => 4.0,
+            std::cmp::Ordering::Equal => knob!("own", 1.0),
+            std::cmp::Ordering::Greater => 0.02 / (index - goal).pow(2) as f32,
+        }
+    }
+
     pub fn of(&self, change: Change) -> f32 {
-        change.strain + self.penalty * change.penalty as f32
+        change.strain + change.expressions + self.penalty * change.penalty as f32
     }
 
     pub fn of_opening(&self, cost: i64) -> f32 {
@@ -96,6 +104,7 @@ impl Weights {
             base,
             raised_machines: IdSet::new(problem.class_of.len()),
             raised_forms: IdSet::new(problem.forms.len()),
+            raised_roots: IdSet::new(problem.graph.roots.len()),
             raises: 0,
             prices: Prices::default(),
         }
@@ -136,6 +145,13 @@ impl Weights {
         self.count_raise(state);
     }
 
+    pub fn raise_root(&mut self, state: &mut State, root: RootId, factor: f32) {
+        let raised = (state.evaluation.weight(root) as f32 * factor).ceil() as i64;
+        state.evaluation.set_weight(root, raised.min(HEAVIEST_ROOT));
+        self.raised_roots.set(root, true);
+        self.count_raise(state);
+    }
+
     /// Fades after as many raises as there are violations, so that a weight gains whatever the fleet's size.
     fn count_raise(&mut self, state: &mut State) {
         self.raises += 1;
@@ -163,6 +179,12 @@ impl Weights {
             let form = self.raised_forms[position];
             let raised = fade(&mut state.rules.weights[form], Rules::base_weight(&state.problem.forms[form]));
             self.raised_forms.set(form, raised);
+        }
+        for position in (0..self.raised_roots.len()).rev() {
+            let root = self.raised_roots[position];
+            let weight = 1 + ((state.evaluation.weight(root) - 1) as f32 * kept) as i64;
+            state.evaluation.set_weight(root, weight);
+            self.raised_roots.set(root, weight > 1);
         }
     }
 }

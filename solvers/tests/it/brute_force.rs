@@ -157,7 +157,16 @@ fn auto_proves_every_optimum() {
 
 #[test]
 fn search_is_sound_and_nearly_always_optimal() {
-    let missed: Vec<_> =
-        CASES.iter().filter(|case| !judge(case, Engine::Search).0).map(|case| &case.text[..]).collect();
-    assert!(missed.len() * 50 <= CASES.len(), "{} missed:\n{}", missed.len(), missed[..5].join("\n"));
+    let missed: Vec<_> = CASES
+        .iter()
+        .chain(&*EXPRESSION_CASES)
+        .filter(|case| !judge(case, Engine::Search).0)
+        .map(|case| &case.text[..])
+        .collect();
+    assert!(
+        missed.len() * 50 <= CASES.len() + EXPRESSION_CASES.len(),
+        "{} missed:\n{}",
+        missed.len(),
+        missed[..5].join("\n")
+    );
 }

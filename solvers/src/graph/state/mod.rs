@@ -224,6 +224,11 @@ impl<'g> Evaluation<'g> {
         }
     }
 
+    /// How many cells the pending changes have reached.
+    pub fn reach(&self) -> usize {
+        self.agenda.trail.len()
+    }
+
     /// The roots' grades times their weights: 0 exactly if all hold.
     pub fn violation(&self) -> i64 {
         self.violation
@@ -239,12 +244,9 @@ impl<'g> Evaluation<'g> {
         self.circuit.goals[goal].map(|cell| self.agenda.cells[cell as usize].value)
     }
 
-    pub fn pick(&self, variable: VariableId) -> i64 {
-        self.agenda.cells[self.circuit.variables[variable] as usize].input
-    }
-
+    #[cfg(test)]
     pub fn picks(&self) -> Picks {
-        self.graph.variables.ids().map(|variable| self.pick(variable)).collect()
+        self.circuit.variables.iter().map(|&cell| self.agenda.cells[cell as usize].input).collect()
     }
 
     /// The roots that were false at the last commit.
