@@ -95,26 +95,40 @@ impl std::error::Error for Diagnostics {}
 
 /// Collects faults, so that reading can go on and report them all at once.
 #[derive(Debug, Default)]
-pub(crate) struct Report(Vec<Diagnostic>);
+pub(crate) struct Report {
+    faults: Vec<Diagnostic>,
+    /// How many of them leave the spec whole enough to be read on.
+    slight: usize,
+}
 
 impl Report {
     /// A line that an anchor or a prototype repeats is reported once.
     pub fn add(&mut self, fault: Diagnostic) {
-        if !self.is_full() && !self.0.contains(&fault) {
-            self.0.push(fault);
+        if !self.is_full() && !self.faults.contains(&fault) {
+            self.faults.push(fault);
         }
+    }
+
+    pub fn add_slight(&mut self, fault: Diagnostic) {
+        let before = self.faults.len();
+        self.add(fault);
+        self.slight += self.faults.len() - before;
+    }
+
+    pub fn has_only_slight_faults(&self) -> bool {
+        !self.is_clean() && self.slight == self.faults.len()
     }
 
     /// Adds `fault` unless another points at the same places.
     pub fn add_once(&mut self, fault: Diagnostic) {
         let places = |fault: &Diagnostic| BTreeSet::from_iter(fault.marks.iter().map(|mark| mark.span));
-        if !self.is_full() && !self.0.iter().any(|other| places(other) == places(&fault)) {
-            self.0.push(fault);
+        if !self.is_full() && !self.faults.iter().any(|other| places(other) == places(&fault)) {
+            self.faults.push(fault);
         }
     }
 
     pub fn absorb(&mut self, other: Self) {
-        other.0.into_iter().for_each(|fault| self.add(fault));
+        other.faults.into_iter().for_each(|fault| self.add(fault));
     }
 
     pub fn error(&mut self, span: Span, message: impl Into<String>) {
@@ -123,7 +137,8 @@ impl Report {
 
     /// Reports that `word` names no `what`.
     pub fn unknown<'a>(&mut self, span: Span, what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) {
-        if !self.is_full() && !self.0.iter().any(|fault| fault.marks.first().is_some_and(|mark| mark.span == span)) {
+        if !self.is_full() && !self.faults.iter().any(|fault| fault.marks.first().is_some_and(|mark| mark.span == span))
+        {
             self.add(Diagnostic::new(span, format!("unknown {what} `{word}`")).suggest(word, choices));
         }
     }
@@ -133,18 +148,18 @@ impl Report {
     }
 
     pub fn is_clean(&self) -> bool {
-        self.0.is_empty()
+        self.faults.is_empty()
     }
 
     fn is_full(&self) -> bool {
-        self.0.len() >= MAX_DIAGNOSTICS
+        self.faults.len() >= MAX_DIAGNOSTICS
     }
 
     /// The value if nothing was reported, or else the faults in the order of their lines.
     pub fn finish<T>(mut self, value: Option<T>, sources: &Sources) -> Result<T, Diagnostics> {
         value.filter(|_| self.is_clean()).ok_or_else(|| {
-            self.0.sort_by_key(|fault| fault.marks.first().map(|mark| mark.span));
-            Diagnostics { sources: sources.clone(), list: self.0 }
+            self.faults.sort_by_key(|fault| fault.marks.first().map(|mark| mark.span));
+            Diagnostics { sources: sources.clone(), list: self.faults }
         })
     }
 }

@@ -32,6 +32,10 @@ impl Draft {
         let (mut sources, mut report) = (Sources::default(), Report::default());
         let written = Written::read(&input.files, files, &mut sources, &mut report);
         let mut draft = Self { sources, written, previous: input.previous.clone().map(Arc::new) };
+        if report.has_only_slight_faults() {
+            let further = draft.clone().compose().and_then(|spec| spec.model()).err();
+            further.into_iter().flat_map(|faults| faults.list).for_each(|fault| report.add(fault));
+        }
         draft.conclude(Some(()), report)?;
         if let Some(name) = &input.scenario {
             draft.written.enter_scenario(name);

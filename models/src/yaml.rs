@@ -175,7 +175,7 @@ fn drop_duplicates(entries: &mut Vec<Arc<Entry>>, report: &mut Report) {
     entries.retain(|entry| {
         let Some(first) = seen.insert(entry.key.clone(), entry.key_span) else { return true };
         let message = format!("duplicate key `{}`", entry.key);
-        report.add(Diagnostic::new(entry.key_span, message).mark(first, "already given here"));
+        report.add_slight(Diagnostic::new(entry.key_span, message).mark(first, "already given here"));
         false
     });
 }

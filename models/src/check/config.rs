@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constraints::parse;
 use super::domains::Targets;
@@ -53,7 +53,14 @@ pub(super) fn read<'a>(
         model.vars = Settings::constant(vars);
     }
     let targets = Targets::new(model, &declarations, tree);
-    let mut reader = Reader { config: Config::default(), targets, constant: FxHashSet::default(), sources, report };
+    let mut reader = Reader {
+        config: Config::default(),
+        targets,
+        constant: FxHashSet::default(),
+        inherited: FxHashMap::default(),
+        sources,
+        report,
+    };
     declarations.iter().for_each(|declaration| reader.read(declaration));
     let Reader { config, .. } = reader;
     model.config = config;
@@ -124,6 +131,8 @@ struct Reader<'a> {
     config: Config,
     targets: Targets<'a>,
     constant: FxHashSet<usize>,
+    /// Entries that many configs inherit, by their address, so that each is converted once.
+    inherited: FxHashMap<usize, (Text, Value)>,
     sources: &'a Sources,
     report: &'a mut Report,
 }
@@ -138,9 +147,24 @@ impl Reader<'_> {
         self.config.of.insert(owner.holder, settings);
     }
 
+    fn value(&mut self, node: &Node) -> Value {
+        if !node.is_map() {
+            return node.into();
+        }
+        let entries = node.entries().iter().map(|entry| {
+            let address = Arc::as_ptr(entry).addr();
+            self.inherited.get(&address).cloned().unwrap_or_else(|| {
+                let pair = (entry.key.as_str().into(), self.value(&entry.value));
+                self.inherited.extend((Arc::strong_count(entry) > 2).then(|| (address, pair.clone())));
+                pair
+            })
+        });
+        Value::Map(Arc::new(entries.collect()))
+    }
+
     fn setting(&mut self, owner: &Declaration, node: &Node, span: Span, path: &mut Vec<Text>) -> Setting {
         if is_constant(node, &mut self.constant) {
-            return Setting::Fixed(node.into());
+            return Setting::Fixed(self.value(node));
         }
         if node.tag == Tag::Late {
             let expression = parse(node, node.text().unwrap_or_default(), self.sources, self.report);

@@ -15,6 +15,9 @@ use crate::diagnostic::Report;
 use crate::limits::{MAX_CHAIN, MAX_COMPOSED_VALUES, MAX_VALUES_PER_ENTRY};
 use crate::{Diagnostic, Entry, Sources, Span, Text, show_path};
 
+/// The limits on chains and on nesting multiply, to more than a thread's stack holds.
+const MAX_STACK_BYTES: usize = 1 << 20;
+
 pub(super) struct Composer<'a> {
     pub written: &'a Written,
     pub sources: &'a Sources,
@@ -29,6 +32,7 @@ pub(super) struct Composer<'a> {
     /// The count of values past which the present entry has run away.
     allowance: Cell<u64>,
     written_bytes: u64,
+    stack_base: usize,
     pub templates: RefCell<FxHashMap<Span, Result<Rc<Template>, Failed>>>,
     /// Entries less their `!default` or `!final`, by the address of the written entry, which is kept alive.
     pub untagged: RefCell<FxHashMap<*const Entry, [Arc<Entry>; 2]>>,
@@ -53,6 +57,7 @@ impl<'a> Composer<'a> {
             values: Cell::new(0),
             allowance: Cell::new(MAX_VALUES_PER_ENTRY + written_bytes),
             written_bytes,
+            stack_base: stack_position(),
             templates: RefCell::default(),
             untagged: RefCell::default(),
         }
@@ -195,6 +200,9 @@ impl<'a> Composer<'a> {
             let message = format!("references and `extends` are chained more than {MAX_CHAIN} deep");
             return Err(self.fail(Diagnostic::new(span, message)));
         }
+        if stack_position().abs_diff(self.stack_base) > MAX_STACK_BYTES {
+            return Err(self.fail(Diagnostic::new(span, "references lead through too many nested lists and maps")));
+        }
         self.chain.borrow_mut().push(Link { block: block.clone(), key: key.into(), span });
         let result = work();
         self.chain.borrow_mut().pop();
@@ -222,6 +230,11 @@ impl<'a> Composer<'a> {
         }
         Err(Failed)
     }
+}
+
+fn stack_position() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
 }
 
 fn cycle(links: &[Link]) -> Diagnostic {

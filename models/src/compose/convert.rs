@@ -1,6 +1,6 @@
 //! Between the values of the tree and those of expressions.
 
-use crate::expression::{Expr, Extent, Kind, Value};
+use crate::expression::{Expr, Expression, Extent, Kind, Value};
 use crate::{Node, Span, show_number};
 
 /// The keys of `a.b["c"]`, each with the extent of the path up to it.
@@ -39,7 +39,16 @@ pub(super) fn literal(value: &Value) -> Option<String> {
         Value::Null => Some("null".into()),
         Value::Text(text) => Some(quoted(text)),
         Value::Bool(_) | Value::Integer(_) => Some(format!("({value})")),
-        Value::Quantity(quantity) => Some(format!("({})", show_number(quantity.number))),
+        Value::Quantity(quantity) => {
+            // A literal keeps its spelling, as text that is put together from it should.
+            let is_literal = |text: &&str| {
+                Expression::parse(text, Span::default()).is_ok_and(|it| matches!(it.root.kind, Kind::Literal(_)))
+            };
+            Some(format!(
+                "({})",
+                quantity.written.as_deref().filter(is_literal).unwrap_or(&show_number(quantity.number))
+            ))
+        }
         Value::List(items) => Some(format!("[{}]", items.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", "))),
         _ => None,
     }

@@ -22,6 +22,12 @@ impl Written {
         paths.iter().for_each(|path| loader.load(path, None, None));
         let Loader { loaded, mut tables, .. } = loader;
         let documents: Arc<[_]> = loaded.into_values().flatten().collect();
+        // Taken at its word, a file that has lost its content would retire the whole fleet.
+        if documents.is_empty() && report.is_clean() {
+            let start = sources.files().next().map(|file| Span::new(file, 0..0));
+            let fault = Diagnostic::unplaced("the spec is empty").help("`plan init` writes one to start from");
+            report.add(start.into_iter().fold(fault, |fault, span| fault.mark(span, "")));
+        }
         tables.sort_by_key(|include| (sources.name(include.span.file), include.span.start, include.author.clone()));
         let access = Access::read(&documents, report);
         let templates = tables.iter().map(|include| include.document(include.name.text().unwrap_or_default(), None));

@@ -226,7 +226,10 @@ fn refuses_runaway_expansion() {
     assert_says(&faults(&lists), &["too many values"]);
     assert_says(&faults(&text), &["grows past"]);
     let chain: String = (0..5000).map(|n| format!("  v{n}: ${{v{} + 1}}\n", n + 1)).collect();
-    assert_says(&faults(&format!("vars:\n{chain}  v5000: 0")), &["chained more than"]);
+    assert_says(&faults(&format!("vars:\n{chain}  v5000: 0")), &["references"]);
+    let (open, close) = ("[{k: ".repeat(30), "}]".repeat(30));
+    let deep: String = (0..99).map(|n| format!("  v{n}: {open}'${{v{}}}'{close}\n", n + 1)).collect();
+    assert_says(&faults(&format!("vars:\n{deep}  v99: 0")), &["too many nested"]);
     let nest: String = (0..200).map(|n| format!("  v{}: [['${{v{n}}}']]\n", n + 1)).collect();
     assert_says(&faults(&format!("vars:\n  v0: 0\n{nest}")), &["nested more than"]);
 }
@@ -235,25 +238,26 @@ fn refuses_runaway_expansion() {
 fn keeps_what_reads_the_plan_for_the_plan() {
     let spec = r#"
 vars: {domain: example.net}
-machines: {node: {config: {ip: 10.0.0.1}}}
+machines: {node: {resources: {memory: 8Gi}, config: {ip: 10.0.0.1}}}
 roles:
   db: {replicas: 2}
   web:
     labels: {tier: front}
+    needs: {memory: 4Gi}
     config:
       port: !range [80, 90]
       threads: !default 4
       ip: ${machines.node.config.ip}
       count: ${roles.db.replicas}
       url: ${this.machine.name}.${vars.domain}:${port}
-      peers: ${[i.name + labels.tier for i in roles.db.instances]}"#;
+      peers: ${[i.name + labels.tier + str(needs.memory) for i in roles.db.instances]}"#;
     let value = |key| show(spec, &format!("roles.web.config.{key}"));
     assert_eq!([value("ip"), value("count")], ["10.0.0.1", "2"]);
     assert_eq!(
         value("url"),
         r#""${str(this.machine.name) + '.' + str(vars['domain']) + ':' + str(this.config['port'])}""#
     );
-    assert_eq!(value("peers"), r#""${[i.name + 'front' for i in roles.db.instances]}""#);
+    assert_eq!(value("peers"), r#""${[i.name + 'front' + str((4Gi)) for i in roles.db.instances]}""#);
     assert_eq!(model(spec).config.late().len(), 2);
 }
 

@@ -246,8 +246,16 @@ fn each_kind_of_fault_has_its_line_and_a_hint() {
 
 #[test]
 fn all_faults_come_in_one_run() {
-    let spec = format!("{FLEET}roles:\n  a: {{replcias: 2}}\n  b: {{needs: {{gpu: 1}}}}\n  c: {{where: nowhere}}");
-    assert_eq!(Model::from_yaml(&spec).unwrap_err().list.len(), 3);
+    let spec =
+        format!("{FLEET}roles:\n  a: {{replcias: 2}}\n  b: {{needs: {{gpu: 1}}}}\n  c: {{where: nowhere}}\n  c: {{}}");
+    assert_eq!(Model::from_yaml(&spec).unwrap_err().list.len(), 4);
+}
+
+#[test]
+fn an_empty_file_is_no_spec() {
+    for text in ["", "# later\n", "---\n"] {
+        assert_says(&faults(text), &["spec.yaml:1: the spec is empty"]);
+    }
 }
 
 #[test]
