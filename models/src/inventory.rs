@@ -211,7 +211,8 @@ impl<'a> Rows<'a> {
                     let end = self.at - usize::from(!input.is_empty());
                     let raw = self.text[start..end].trim_start_matches(['\r', '\n']);
                     self.number += self.empty_lines(start..end - raw.len());
-                    let text = String::from_utf8_lossy(&self.buffer[..length]).trim().into();
+                    // A no-break space looks like a space, so a filter must find it equal to one.
+                    let text = String::from_utf8_lossy(&self.buffer[..length]).trim().replace('\u{a0}', " ").into();
                     return Some((Cell { text, span: Span::new(self.file, end - raw.len()..end) }, record_end));
                 }
             }

@@ -104,6 +104,7 @@ fn reads_a_table_however_it_was_saved() {
         clean.replace('\n', "\r"),
         clean.replace(',', "\t"),
         clean.replace(',', " , "),
+        clean.replace(' ', "\u{a0}"),
         clean.replace(',', ";").replace('.', ","),
         clean.replace("host,cores", "\"HOST\",Cores").replace("12,", "\"12\""),
         format!("\u{feff}Our servers, March\n\n{}", clean.replace("\nb", "\n,,,,\n\nb")),
