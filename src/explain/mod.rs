@@ -9,6 +9,7 @@ mod best_effort;
 mod conflict;
 mod least;
 mod levers;
+mod narrowing;
 mod oracle;
 mod phrases;
 mod relax;

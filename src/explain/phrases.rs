@@ -1,6 +1,6 @@
 //! Each requirement, and the things that it is about, in the user's own words.
 
-use plan_models::{Closure, MachineId, Model, ResourceId, RoleId, RuleKind, Scope, Span, Spec, Supply};
+use plan_models::{Closure, ConstraintId, MachineId, Model, ResourceId, RoleId, RuleKind, Scope, Span, Spec, Supply};
 
 use super::requirement::{Requirement, is_closed, roles_of};
 use crate::render::violations::scope_name;
@@ -68,8 +68,8 @@ pub(super) fn statement(model: &Model, requirement: Requirement) -> String {
             format!("{} {}", who(), demands.join(", and "))
         }
         Requirement::Constraint(constraint) => {
-            let it = &model.constraints[constraint];
-            plain(&it.message.clone().unwrap_or_else(|| format!("`{}` must hold", it.holds.text.trim())))
+            let message = model.constraints[constraint].message.as_deref();
+            message.map_or_else(|| format!("{} must hold", constraint_name(model, constraint)), plain)
         }
         Requirement::Only(pool) => {
             let pool = &model.pools[pool];
@@ -86,6 +86,13 @@ pub(super) fn statement(model: &Model, requirement: Requirement) -> String {
         }
         Requirement::Resource(resource) => format!("{} is limited", plain(&model.resources[resource].name)),
     }
+}
+
+/// `the constraint paired of db`
+pub(super) fn constraint_name(model: &Model, constraint: ConstraintId) -> String {
+    let path = &model.constraints[constraint].origin.path;
+    let owner = if path.len() > 2 { format!(" of {}", path[1]) } else { String::new() };
+    plain(&format!("the constraint {}{owner}", path[path.len() - 1]))
 }
 
 fn demand_of(model: &Model, rule: &plan_models::Rule) -> String {

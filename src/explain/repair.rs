@@ -1,7 +1,10 @@
 //! Finds repairs. Each is applied to the spec as its `--set` flags would be, and then planned and verified.
 
+use std::sync::{Arc, OnceLock};
+
 use plan_models::{Measure, Model, RoleId, Spec};
 use plan_solvers::Options;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::argument::MOST_ROLES;
@@ -46,8 +49,10 @@ impl Repair {
 struct Draft {
     changes: Vec<Change>,
     doubtful: bool,
+    /// The spec with the changes; none if it refuses them, as it does over a `!final`.
+    applied: Arc<OnceLock<Option<(Spec, Model)>>>,
     /// Once it repairs every conflict.
-    solved: Option<(Model, Plan)>,
+    plan: Option<Plan>,
 }
 
 struct Mender<'a> {
@@ -61,14 +66,13 @@ struct Mender<'a> {
 pub(super) fn repairs(spec: &Spec, model: &Model, conflicts: &[Conflict], options: &Options) -> Vec<Repair> {
     let mender = Mender { spec, model, conflicts, options };
     let levers: Vec<_> = conflicts.iter().map(|conflict| levers(spec, model, &conflict.requirements)).collect();
-    let mut drafts: Vec<Draft> = Vec::new();
-    for kind in kinds(&levers[0]) {
-        let smallest = levers[0].iter().find(|lever| lever.kind == kind).map_or(0.0, |lever| lever.pull(1).size);
-        if drafts.get(MOST_REPAIRS - 1).is_none_or(|last| smallest < last.size()) {
-            drafts.extend(mender.starting_with(kind, &levers));
-            drafts.sort_by(|one, other| one.size().total_cmp(&other.size()));
-        }
-    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build();
+    let (kinds, draft_of) = (kinds(&levers[0]), |&kind: &Kind| mender.starting_with(kind, &levers));
+    let mut drafts: Vec<_> = match pool {
+        Ok(pool) => pool.install(|| kinds.par_iter().with_max_len(1).filter_map(draft_of).collect()),
+        Err(_) => kinds.iter().filter_map(draft_of).collect(),
+    };
+    drafts.sort_by(|one, other| one.size().total_cmp(&other.size()));
     if drafts.is_empty() {
         drafts.extend(mender.change_upon_change());
     }
@@ -100,17 +104,20 @@ impl Draft {
         let mut changes: Vec<_> =
             self.changes.iter().filter(|old| old.settings.len() > 1 || !overlaps(old)).cloned().collect();
         changes.push(change);
-        Self { changes, doubtful: self.doubtful, solved: None }
+        Self { doubtful: self.doubtful || changes.iter().any(|change| change.coarse), changes, ..Self::default() }
     }
 
     fn settings(&self) -> impl Iterator<Item = &Setting> {
         self.changes.iter().flat_map(|change| &change.settings)
     }
 
-    fn applied_to(&self, spec: &Spec) -> Option<(Spec, Model)> {
-        let edited = spec.edited(&Vec::from_iter(self.settings().map(Setting::edit))).ok()?;
-        let model = edited.model().ok()?;
-        Some((edited, model))
+    fn applied_to(&self, spec: &Spec) -> Option<&(Spec, Model)> {
+        let apply = || {
+            let edited = spec.edited(&Vec::from_iter(self.settings().map(Setting::edit))).ok()?;
+            let model = edited.model().ok()?;
+            Some((edited, model))
+        };
+        self.applied.get_or_init(apply).as_ref()
     }
 }
 
@@ -141,7 +148,7 @@ impl Mender<'_> {
                 least(1..=lever.steps, 1, |steps| if is_smaller(steps) { Trial::Fails } else { Trial::Works(()) });
             let most = most.map_or(lever.steps, |too_large| too_large.steps - 1);
             if let Some(found) = self.least_pull(draft, conflict, lever, most) {
-                let doubtful = draft.doubtful || !found.proven;
+                let doubtful = found.outcome.doubtful || !found.proven;
                 best = Some((lever.pull(found.steps).size, Draft { doubtful, ..found.outcome }));
             }
         }
@@ -153,16 +160,20 @@ impl Mender<'_> {
         let one_by_one =
             if matches!(lever.kind, Kind::FewerReplicas | Kind::MoreReplicas) { REPLICAS_ONE_BY_ONE } else { 1 };
         let roles = roles_of(self.model, &self.conflicts[conflict].requirements);
-        let first = match is_small(self.model) || roles.len() > MOST_ROLES {
-            true => 1,
-            false => least(1..=most, one_by_one, |steps| self.may_suit(&draft.with(lever.pull(steps)), &roles))?.steps,
+        let pulled = |steps| draft.with(lever.pull(steps));
+        let Least { steps: first, outcome, .. } = match is_small(self.model) || roles.len() > MOST_ROLES {
+            true => Least { steps: 1, outcome: pulled(1), proven: true },
+            false => least(1..=most, one_by_one, |steps| self.may_suit(pulled(steps), &roles))?,
         };
-        least(first..=most, one_by_one, |steps| self.settles(draft.with(lever.pull(steps)), conflict))
+        let mut first_draft = Some(outcome);
+        least(first..=most, one_by_one, |steps| {
+            self.settles(first_draft.take().unwrap_or_else(|| pulled(steps)), conflict)
+        })
     }
 
-    fn may_suit(&self, draft: &Draft, roles: &[RoleId]) -> Trial<()> {
-        match self.holds(draft, |model, all| concerning(model, &all, roles)) {
-            Trial::Open if !is_over(self.options) => Trial::Works(()),
+    fn may_suit(&self, draft: Draft, roles: &[RoleId]) -> Trial<Draft> {
+        match self.holds(draft.clone(), |model, all| concerning(model, &all, roles)) {
+            Trial::Open if !is_over(self.options) => Trial::Works(draft),
             trial => trial,
         }
     }
@@ -174,23 +185,18 @@ impl Mender<'_> {
         if waived.is_empty() {
             return self.planned(draft).0;
         }
-        match self.holds(&draft, |model, all| all.into_iter().filter(|it| !waived.contains(&it.path(model))).collect())
-        {
-            Trial::Works(()) => Trial::Works(draft),
-            Trial::Fails => Trial::Fails,
-            Trial::Open => Trial::Open,
-        }
+        self.holds(draft, |model, all| all.into_iter().filter(|it| !waived.contains(&it.path(model))).collect())
     }
 
     /// Whether the requirements that `pick` keeps can be met, once `draft` is applied.
-    fn holds(&self, draft: &Draft, pick: impl FnOnce(&Model, Vec<Requirement>) -> Vec<Requirement>) -> Trial<()> {
+    fn holds(&self, draft: Draft, pick: impl FnOnce(&Model, Vec<Requirement>) -> Vec<Requirement>) -> Trial<Draft> {
         if is_over(self.options) {
             return Trial::Open;
         }
         let Some((_, model)) = draft.applied_to(self.spec) else { return Trial::Fails };
-        let kept = pick(&model, Requirement::of_placement(&model));
-        match Oracle::new(&[model], Subject::Placement, self.options).ask(&kept, Method::Solving) {
-            Answer::Possible => Trial::Works(()),
+        let kept = pick(model, Requirement::of_placement(model));
+        match Oracle::new(std::slice::from_ref(model), Subject::Placement, self.options).ask(&kept, Method::Solving) {
+            Answer::Possible => Trial::Works(draft),
             Answer::Impossible(_) => Trial::Fails,
             Answer::Unknown => Trial::Open,
         }
@@ -202,8 +208,8 @@ impl Mender<'_> {
             return (Trial::Open, None);
         }
         let Some((_, model)) = draft.applied_to(self.spec) else { return (Trial::Fails, None) };
-        match plan(&model, &brief(self.options, &model)) {
-            Ok(Verdict::Planned(plan)) => (Trial::Works(Draft { solved: Some((model, plan)), ..draft }), None),
+        match plan(model, &brief(self.options, model)) {
+            Ok(Verdict::Planned(plan)) => (Trial::Works(Draft { plan: Some(plan), ..draft }), None),
             Ok(Verdict::Unknown { .. }) | Err(_) => (Trial::Open, None),
             Ok(verdict) => (Trial::Fails, Some(verdict)),
         }
@@ -219,7 +225,7 @@ impl Mender<'_> {
                 all.into_iter().filter(|it| paths.contains(&it.path(model))).collect()
             };
             let pulled = |lever: &Lever| {
-                let found = least(1..=lever.steps, 1, |steps| self.holds(&draft.with(lever.pull(steps)), alone))?;
+                let found = least(1..=lever.steps, 1, |steps| self.holds(draft.with(lever.pull(steps)), alone))?;
                 Some(lever.pull(found.steps))
             };
             let changes: Vec<_> =
@@ -229,7 +235,7 @@ impl Mender<'_> {
                 (Trial::Works(draft), _) => return Some(draft),
                 (_, verdict) => verdict?,
             };
-            (spec, model) = draft.applied_to(self.spec)?;
+            (spec, model) = draft.applied_to(self.spec)?.clone();
             conflict = Conflict::find(&model, &verdict, self.options)?;
         }
         None
@@ -237,7 +243,7 @@ impl Mender<'_> {
 
     /// On a small fleet, the cost that is shown is worth a search.
     fn finish(&self, draft: Draft) -> Option<Repair> {
-        let (model, first) = draft.solved.as_ref()?;
+        let ((_, model), first) = (draft.applied_to(self.spec)?, draft.plan.as_ref()?);
         let worth_it = is_small(model) && !first.is_optimal() && !self.options.first;
         let options = Options { first: false, start: Some(first.placement.clone()), ..brief(self.options, model) };
         let best = match worth_it.then(|| plan(model, &options)) {

@@ -20,6 +20,15 @@ pub(super) fn roles_seen(model: &Model) -> Vec<RoleId> {
     seen
 }
 
+/// The roles that `expression` mentions as `roles.NAME`.
+pub(super) fn roles_named(model: &Model, expression: &Expression) -> Vec<RoleId> {
+    let is_named = |&id: &RoleId| {
+        let name = model.roles[id].name.as_str();
+        expression.text.contains(name) && expression.root.contains(&|part| role_name(part) == Some(name))
+    };
+    model.roles.ids().filter(is_named).collect()
+}
+
 /// Whether a hard constraint may read how much of `resource` a machine has.
 pub(super) fn reads_capacity(model: &Model, resource: ResourceId) -> bool {
     let name = model.resources[resource].name.as_str();
@@ -40,8 +49,7 @@ fn hard_constraints(model: &Model) -> impl Iterator<Item = &Expression> {
 
 /// Adds the roles that `part` names. False if it may also see others, as it does through a machine's load.
 fn names_its_roles<'e>(part: &'e Expr, names: &mut Vec<&'e str>) -> bool {
-    let role = |part: &'e Expr| access(part).filter(|it| matches!(&it.0.kind, Kind::Name(name) if &**name == "roles"));
-    if let Some((_, name)) = role(part).or_else(|| role(access(part)?.0)) {
+    if let Some(name) = role_name(part).or_else(|| role_name(access(part)?.0)) {
         names.push(name);
         return true;
     }
@@ -52,6 +60,10 @@ fn names_its_roles<'e>(part: &'e Expr, names: &mut Vec<&'e str>) -> bool {
         _ => access(part).is_some_and(|(_, key)| ["load", "used", "instances"].contains(&key)),
     };
     !sees_all && part.children().into_iter().all(|child| names_its_roles(child, names))
+}
+
+fn role_name(part: &Expr) -> Option<&str> {
+    access(part).filter(|(base, _)| matches!(&base.kind, Kind::Name(name) if &**name == "roles")).map(|(_, name)| name)
 }
 
 /// The two sides of `a.b` or `a["b"]`.

@@ -3,12 +3,12 @@
 use plan_models::{Closure, MachineId, Replica, ResourceId, RoleId, RuleId, RuleKind, Scope, Violation};
 
 use super::argument::{self, Argument, MOST_ROLES, in_pieces, takers, total};
-use super::phrases::{self, series, state};
+use super::phrases::{self, series};
 use super::relax::Subject;
-use super::requirement::{Requirement, roles_of};
-use super::scene::{Cut, Funnel, Scene, plain_limit};
-use super::standstill;
+use super::requirement::roles_of;
+use super::scene::{Scene, plain_limit};
 use super::why::Wish;
+use super::{narrowing, standstill};
 use crate::render::violations::{culprits, describe, domain_name, scope_name};
 use crate::render::words::{self, counted, number, plain};
 
@@ -38,69 +38,14 @@ pub(super) fn reasoning(scene: &Scene, subject: Subject, wish: Option<Wish>) -> 
     let mut roles = roles_of(scene.model, scene.requirements);
     let mut reasoning = match (subject, wish) {
         (Subject::Deployment, _) => standstill::reasoning(scene, &roles),
-        (_, Some(wish)) => refusal(scene, wish),
+        (_, Some(wish)) => narrowing::refusal(scene, wish),
         (_, None) => argument::find(scene).map_or_else(|| without_numbers(scene, &roles), |it| argued(scene, it)),
     };
     roles.extend(wish.map(|wish| wish.role).filter(|role| !roles.contains(role)));
     if roles.len() <= MOST_ROLES && subject == Subject::Placement {
-        let mut funnels: Vec<_> =
-            roles.iter().map(|&role| scene.funnel(role)).filter(|it| !it.cuts.is_empty()).collect();
-        // One that follows another's machines comes after it.
-        funnels.sort_by_key(|funnel| depth(scene, funnel.role, roles.len()));
-        let alike = |one: &Funnel, other: &Funnel| narrowing(scene, one) == narrowing(scene, other);
-        let steps = funnels.chunk_by(alike).map(|funnels| {
-            let who = phrases::roles(scene.model, &Vec::from_iter(funnels.iter().map(|funnel| funnel.role)));
-            format!("for {who}{}", narrowing(scene, &funnels[0]))
-        });
-        reasoning.steps.splice(..0, steps);
+        reasoning.steps.splice(..0, narrowing::steps(scene, &roles));
     }
     reasoning
-}
-
-fn depth(scene: &Scene, role: RoleId, most: usize) -> usize {
-    let leader = |&role: &RoleId| {
-        scene.rules_of(role).find_map(|(_, rule)| match &rule.kind {
-            RuleKind::Near { others, .. } => others.iter().next(),
-            _ => None,
-        })
-    };
-    std::iter::successors(Some(role), leader).take(most + 1).count()
-}
-
-/// ``, of 15 machines: `where` leaves 3 machines (big-1..3); then `down` leaves 2 machines (big-1..2)``
-fn narrowing(scene: &Scene, funnel: &Funnel) -> String {
-    let model = scene.model;
-    let step = |(cut, left): &(Cut, Vec<MachineId>)| {
-        let scope = if let Cut::Far(scope, _) | Cut::Taken(scope, _) = *cut { scope } else { Scope::Machine };
-        let left = phrases::domains(model, scope, &scene.domains(scope, left));
-        format!("{} leaves {left}", cause(scene, funnel.role, *cut))
-    };
-    let all = match model.machines.ids().any(|machine| scene.is_endless(machine)) {
-        true => String::new(),
-        false => format!(", of {}", counted(model.machines.len(), "machine")),
-    };
-    format!("{all}: {}", Vec::from_iter(funnel.cuts.iter().map(step)).join("; then "))
-}
-
-fn cause(scene: &Scene, role: RoleId, cut: Cut) -> String {
-    let model = scene.model;
-    match cut {
-        Cut::Held => "`move: never`".into(),
-        Cut::Where(rule) => match model.rules[rule].origin.path.as_slice() {
-            [section, name, _] if section == "rules" => format!("the `where` of {}", plain(name)),
-            _ => "`where`".into(),
-        },
-        Cut::Unlabelled(scope) => format!("having a {} label", scope_name(model, scope)),
-        Cut::Only => "`only`".into(),
-        Cut::Closed(closure) => format!("`{}`", closure.key()),
-        Cut::TooSmall(resource) => {
-            format!("room for {}", phrases::amount(model, resource, scene.need(role, resource).into()))
-        }
-        Cut::Far(scope, other) => format!("sharing a {} with {}", scope_name(model, scope), words::role(model, other)),
-        Cut::Taken(scope, other) => {
-            format!("sharing no {} with {}", scope_name(model, scope), words::role(model, other))
-        }
-    }
 }
 
 fn without_numbers(scene: &Scene, roles: &[RoleId]) -> Reasoning {
@@ -112,7 +57,7 @@ fn without_numbers(scene: &Scene, roles: &[RoleId]) -> Reasoning {
     Reasoning::new(claim, clash(scene))
 }
 
-fn clash(scene: &Scene) -> String {
+pub(super) fn clash(scene: &Scene) -> String {
     let statements = scene.requirements.iter().map(|&it| phrases::statement(scene.model, it));
     match scene.requirements.len() {
         0 => "the values in `config` leave no choice that is allowed".into(),
@@ -122,40 +67,11 @@ fn clash(scene: &Scene) -> String {
     }
 }
 
-/// Why `wish` cannot be granted.
-fn refusal(scene: &Scene, Wish { role, machine }: Wish) -> Reasoning {
-    let model = scene.model;
-    let (who, place) = (words::role(model, role), words::machine(model, machine));
-    let cut = scene.funnel(role).cuts.into_iter().find(|(_, left)| !left.contains(&machine));
-    let domain = |scope| model.domain(scope, machine).map_or(place.clone(), |it| domain_name(model, scope, it));
-    let because = match cut.map(|(cut, _)| cut) {
-        _ if model.roles[role].replicas.max == 0 => format!("{who} has no replicas"),
-        Some(Cut::Held) => format!("{who} runs elsewhere, and never moves"),
-        Some(cut @ Cut::Where(_)) => format!("{} does not admit it", cause(scene, role, cut)),
-        Some(Cut::Unlabelled(scope)) => {
-            format!("{place} has no {} label, which a rule needs", scope_name(model, scope))
-        }
-        Some(Cut::Only) => phrases::statement(model, Requirement::Only(model.machines[machine].pool)),
-        Some(Cut::Closed(closure)) => format!("{place} is {}", state(closure)),
-        Some(Cut::TooSmall(resource)) => too_small(scene, role, resource, machine, &place),
-        Some(Cut::Far(scope, other)) => format!("{} cannot run in {}", words::role(model, other), domain(scope)),
-        Some(Cut::Taken(scope, other)) => format!("{} has to run in {}", words::role(model, other), domain(scope)),
-        None => format!("with a replica there, {}", clash(scene)),
-    };
-    Reasoning::new(format!("{who} cannot run on {place}"), because)
-}
-
-fn too_small(scene: &Scene, role: RoleId, resource: ResourceId, machine: MachineId, place: &str) -> String {
-    let need = phrases::amount(scene.model, resource, scene.need(role, resource).into());
-    let room = phrases::quantity(scene.model, resource, scene.room(machine, resource).max(0).into());
-    format!("a replica needs {need}, and {place} has room for {room}")
-}
-
 fn argued(scene: &Scene, argument: Argument) -> Reasoning {
     let model = scene.model;
     match argument {
         Argument::Stuck(violation) => stuck(scene, &violation),
-        Argument::Nowhere(role) => nowhere(scene, role),
+        Argument::Nowhere(role) => narrowing::nowhere(scene, role),
         Argument::TooFewReplicas { rule, replicas } => Reasoning::new(
             not_across(scene, rule),
             format!("that takes more than {}", counted(replicas as usize, "replica")),
@@ -236,37 +152,15 @@ fn stuck(scene: &Scene, violation: &Violation) -> Reasoning {
     }
 }
 
-fn nowhere(scene: &Scene, role: RoleId) -> Reasoning {
-    let (model, cuts) = (scene.model, scene.funnel(role).cuts);
-    let before = cuts.iter().rev().nth(1).map_or_else(|| model.machines.ids().collect(), |(_, left)| left.clone());
-    let because = match cuts.last() {
-        None => "the spec has no machines".into(),
-        Some(&(Cut::TooSmall(resource), _)) => {
-            let largest = *before.iter().rev().max_by_key(|&&it| scene.room(it, resource)).expect("a cut removes some");
-            let name = phrases::machine_names(model, &[largest]);
-            too_small(scene, role, resource, largest, &format!("the largest machine that it may use, {name},"))
-        }
-        Some(&(cut, _)) => {
-            let last = if cuts.len() == 1 { "all" } else { "the remaining" };
-            format!("{} rules out {last} {}", cause(scene, role, cut), phrases::machines(model, &before))
-        }
-    };
-    Reasoning::new(format!("no machine can take {}", words::role(model, role)), because)
-}
-
 fn shortage(scene: &Scene, resource: ResourceId, needed: i128, offered: i128, machines: &[MachineId]) -> Reasoning {
     let (model, roles) = (scene.model, takers(scene, resource));
     let show = |amount| phrases::quantity(model, resource, amount);
     let replicas = counted(roles.iter().map(|&role| scene.replicas(role) as usize).sum(), "replica");
     let (name, hosts) = (plain(&model.resources[resource].name), phrases::machines(model, machines));
+    let (demand, excess) = (format!("{replicas} need {}", show(needed)), show(needed - offered));
     let mut reasoning = Reasoning::new(
         format!("there is not enough {name} for {}", phrases::roles(model, &roles)),
-        format!(
-            "{replicas} need {}, which is {} more than the {} on {hosts}",
-            show(needed),
-            show(needed - offered),
-            show(offered)
-        ),
+        format!("{demand}, which is {excess} more than the {} on {hosts}", show(offered)),
     );
     // A minimal conflict is only just too much, but whoever buys machines wants to know how much is missing in all.
     let by_all: i128 =
@@ -276,7 +170,13 @@ fn shortage(scene: &Scene, resource: ResourceId, needed: i128, offered: i128, ma
     let on_all = in_pieces(scene, resource, 1, &in_service).1;
     if by_all > needed.max(on_all) && !in_service.iter().any(|&machine| scene.is_endless(machine)) {
         let (by_all, on_all, short) = (phrases::amount(model, resource, by_all), show(on_all), show(by_all - on_all));
-        reasoning.steps.push(format!("all roles together need {by_all}; the fleet has {on_all}, and lacks {short}"));
+        let in_all = format!("all roles together need {by_all}; the fleet has {on_all}, and lacks {short}");
+        if roles.len() > MOST_ROLES {
+            let steps =
+                vec![format!("the {} listed need {excess} too much by themselves", counted(roles.len(), "role"))];
+            return Reasoning { claim: format!("there is not enough {name}"), because: in_all, steps };
+        }
+        reasoning.steps.push(in_all);
     }
     reasoning
 }

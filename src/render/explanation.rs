@@ -2,6 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use plan_models::{Model, Span, Spec};
+use rustc_hash::FxHashMap;
 
 use super::style::{ASIDE, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
@@ -11,6 +12,7 @@ use crate::explain::{Conflict, Explanation, Item, Partial, Repair, Why, Wish};
 use crate::{Plan, Score};
 
 const MOST_ITEMS: usize = 12;
+const MOST_OF_A_KIND: usize = 3;
 /// Repairs that are wider than this have their flags on a line of their own.
 const WIDEST_ROW: usize = 100;
 
@@ -31,13 +33,14 @@ pub fn explanation(spec: &Spec, model: &Model, explanation: &Explanation, detail
 
 pub fn conflict(spec: &Spec, model: &Model, conflict: &Conflict, detail: Detail) -> String {
     let items = conflict.items(spec, model);
-    let (shown, hidden) = items.split_at(items.len().min(detail.limit(MOST_ITEMS)));
-    let (placed, unplaced): (Vec<_>, Vec<_>) = shown.iter().partition(|item| item.span.is_some());
+    let shown = selection(&items, detail);
+    let hidden = items.len() - shown.len();
+    let (placed, unplaced): (Vec<_>, Vec<_>) = shown.into_iter().partition(|item| item.span.is_some());
     let file = |item: &Item| item.span.map(|span| span.file);
     let files: Vec<_> =
         placed.chunk_by(|one, other| file(one) == file(other)).map(|items| Excerpt::new(spec, items)).collect();
     let mut notes: Vec<_> = unplaced.iter().map(|item| item.text.clone()).collect();
-    notes.extend((!hidden.is_empty()).then(|| format!("and {} more (--all lists them)", count(hidden.len()))));
+    notes.extend((hidden > 0).then(|| format!("and {} more (--all lists them)", count(hidden))));
     notes.extend(conflict.reasoning.steps.iter().chain([&conflict.reasoning.because]).cloned());
     notes.extend(match items.len() {
         0 | 1 => None,
@@ -48,6 +51,17 @@ pub fn conflict(spec: &Spec, model: &Model, conflict: &Conflict, detail: Detail)
         .elements(files.iter().map(Excerpt::snippet))
         .elements(notes.iter().map(|note| Level::NOTE.no_name().message(note)));
     Renderer::styled().render(&[group]) + "\n"
+}
+
+/// Of too many items, the first few of each kind: a thousand `replicas` must not hide the one `drain`.
+fn selection(items: &[Item], detail: Detail) -> Vec<&Item> {
+    let (mut seen, are_few) = (FxHashMap::<_, usize>::default(), items.len() <= detail.limit(MOST_ITEMS));
+    let is_early = |item: &&Item| {
+        let count = seen.entry((item.path.first().cloned(), item.path.get(2).cloned())).or_default();
+        *count += 1;
+        are_few || *count <= MOST_OF_A_KIND
+    };
+    items.iter().filter(is_early).collect()
 }
 
 /// The items of one file.

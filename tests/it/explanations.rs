@@ -72,8 +72,8 @@ fn a_shortage_among_many_roles_says_that_it_may_not_be_minimal() {
     assert_eq!(result["conflict"]["minimal"], false);
     assert!(paths(&result["conflict"]).iter().all(|path| !path.contains("max_per")));
     assert_eq!(
-        result["conflict"]["details"],
-        json!(["all roles together need 600 cpu; the fleet has 560, and lacks 40"])
+        result["conflict"]["reason"],
+        "there is not enough cpu: all roles together need 600 cpu; the fleet has 560, and lacks 40"
     );
     assert_eq!(flags(&result), ["--set machines.node.count=75"]);
 }
@@ -107,6 +107,40 @@ fn a_role_too_large_for_a_catalogue_blames_the_resource() {
     let result = answer(spec, &[]);
     assert_eq!(paths(&result["conflict"]), ["resources.memory", "roles.x.replicas"]);
     assert!(flags(&result).contains(&"--set roles.x.needs.memory=16Gi"));
+}
+
+#[test]
+fn constraints_are_named_by_their_message_and_can_be_made_soft() {
+    let spec = "machines: {node: {count: 3, resources: {cpu: 8}}}\n\
+                roles: {lb: {}, web: {replicas: 9, needs: {cpu: 1}}, cron: {replicas: 2}}\n\
+                constraints:\n  fronted: {holds: roles.lb.replicas * 4 >= roles.web.replicas, message: one lb serves four}\n  \
+                idle: roles.cron.replicas < 5";
+    let result = answer(spec, &[]);
+    assert_eq!(paths(&result["conflict"]), ["constraints.fronted", "roles.web.replicas"]);
+    assert_eq!(result["conflict"]["items"][1]["text"], "one lb serves four");
+    assert_eq!(
+        flags(&result),
+        ["--set roles.web.replicas=4", "--set roles.lb.replicas=3", "--set constraints.fronted.weight=1"]
+    );
+}
+
+#[test]
+fn a_constraint_that_reads_capacity_is_never_blamed_without_it() {
+    let spec = "machines: {small: {resources: {cpu: 2}}, big: {resources: {cpu: 16}}}\n\
+                roles: {x: {replicas: 3, needs: {cpu: 1}, constraints: {modest: this.machine.resources.cpu <= 2}}}";
+    assert_eq!(
+        paths(&answer(spec, &[])["conflict"]),
+        ["resources.cpu", "roles.x.constraints.modest", "roles.x.replicas"]
+    );
+}
+
+#[test]
+fn a_final_value_is_left_alone_and_an_inherited_one_is_shown_where_it_is_written() {
+    let spec = "machines: {node: {count: !final 2}}\nprototypes:\n  single:\n    max_per: {machine: 1}\n\
+                roles: {x: {extends: single, replicas: 3}}";
+    let result = answer(spec, &[]);
+    assert_eq!(result["conflict"]["items"][0]["line"], 4);
+    assert!(flags(&result).len() == 3 && flags(&result).iter().all(|flags| !flags.contains("count")));
 }
 
 #[cfg(unix)]

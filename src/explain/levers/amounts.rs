@@ -73,7 +73,7 @@ impl<'a> Workshop<'a, '_> {
 fn change(resource: &Resource, path: &[&str], what: &str, (now, new): (Number, Number), size: f64) -> Change {
     let (now, new) = (resource.notation.exact(now), resource.notation.exact(new));
     let text = format!("give {what} {}, not {now}", measured(&new, &resource.name));
-    Change { text, settings: vec![Setting::new(path, scalar(&new))], size }
+    Change::new(text, vec![Setting::new(path, scalar(&new))], size)
 }
 
 /// A round part of `quantity`, of a few percent. What the spec counts in whole things, such as GPUs, stays whole.

@@ -10,7 +10,7 @@ use crate::explain::phrases;
 use crate::explain::requirement::{Requirement, is_closed};
 use crate::explain::scene::Scene;
 use crate::explain::setting::{Setting, copy, text};
-use crate::render::words::{count, plain};
+use crate::render::words::{count, list, plain};
 
 const MOST_POOLS: usize = 9;
 /// A longer list of machines is no line to paste.
@@ -30,6 +30,9 @@ impl<'a> Workshop<'a, '_> {
             self.scene.resources.first().filter(|_| is_bulk).map_or(1, |it| model.pools[pool].usable[it.index()])
         };
         pools.sort_by(|&one, &other| (price(one) / worth(one) as f64).total_cmp(&(price(other) / worth(other) as f64)));
+        // Whatever closes a whole pool will probably close its new machines too.
+        let is_out = |&machine: &MachineId| model.machines[machine].down || model.machines[machine].drain;
+        pools.sort_by_key(|&pool| !members[pool].is_empty() && members[pool].iter().all(is_out));
         let mut seen = FxHashSet::default();
         let scopes: Vec<_> = self
             .scene
@@ -113,7 +116,7 @@ impl<'a> Workshop<'a, '_> {
                 let pool = Value::from_iter(hardware.clone().into_iter().chain([("count".into(), more.into())]));
                 (format!("add {machines} like {}", plain(name)), Setting::new(&["machines", &sibling], pool))
             };
-            Change { text, settings: vec![setting], size: more as f64 * share }
+            Change::new(text, vec![setting], more as f64 * share)
         }))
     }
 
@@ -132,39 +135,54 @@ impl<'a> Workshop<'a, '_> {
         barred.chunks(1).chain((barred.len() > 1).then_some(&barred[..])).map(lever).collect()
     }
 
+    /// A few closed machines are opened one by one. Of many, whole items of the selector are.
     pub(super) fn reopen(&self, closure: Closure) -> Option<Lever<'a>> {
         let (model, key) = (self.model, closure.key());
         let written = self.spec.tree().get(key)?;
-        let is_listed = |machine: MachineId| self.spec.entry(&["machines", &model.pool_of(machine).name]).is_some();
-        let mut closed: Vec<_> =
-            model.machines.ids().filter(|&it| is_closed(&model.machines[it], closure) && is_listed(it)).collect();
-        let all = closed.len();
-        let (steps, least) = if all <= MOST_LISTED { (all, 0) } else { (1, all) };
+        // Such a flag adds its machines after every `--set`.
+        let is_flag = written.items().iter().any(|item| self.spec.sources().name(item.span.file) == "<command line>");
+        let note = if is_flag { format!(" (in place of --{key})") } else { String::new() };
+        let (verb, whole) = match closure {
+            Closure::Down => ("bring back", 1.5),
+            Closure::Drain => ("do not drain", 0.95),
+            Closure::Cordon => ("lift the cordon of", 0.95),
+        };
+        let change = move |opened: String, rest: Vec<Value>, share: f64| {
+            let value = if rest.is_empty() { Value::Null } else { rest.into() };
+            Change::new(format!("{verb} {opened}{note}"), vec![Setting::new(&[key], value)], share * whole)
+        };
+        let (closed, items) = (self.closed(closure), written.items());
+        if closed.len() > MOST_LISTED {
+            let steps = if items.len() <= MOST_LISTED { items.len() } else { 1 };
+            return Some(Lever::new(Kind::Reopen, steps as u64, move |step| {
+                let (opened, rest) = items.split_at(items.len() * step as usize / steps);
+                let names = list(opened.iter().map(|item| plain(&item.to_string())), 3);
+                Change { coarse: true, ..change(names, rest.iter().map(copy).collect(), step as f64 / steps as f64) }
+            }));
+        }
+        Some(Lever::new(Kind::Reopen, closed.len() as u64, move |steps| {
+            let (mut opened, mut rest) = (closed[..steps as usize].to_vec(), closed[steps as usize..].to_vec());
+            opened.sort_unstable();
+            rest.sort_unstable();
+            let rest = rest.into_iter().map(|machine| text(&model.machines[machine].name)).collect();
+            change(phrases::machine_names(model, &opened), rest, steps as f64 / closed.len() as f64)
+        }))
+    }
+
+    /// The machines of the spec that `closure` closes, those first that would help most.
+    fn closed(&self, closure: Closure) -> Vec<MachineId> {
+        let model = self.model;
+        let in_spec: FxHashSet<_> =
+            self.spec.tree().get("machines").iter().flat_map(|it| it.entries()).map(|it| it.key.as_str()).collect();
+        let is_named = |&machine: &MachineId| {
+            is_closed(&model.machines[machine], closure) && in_spec.contains(model.pool_of(machine).name.as_str())
+        };
+        let mut closed: Vec<_> = model.machines.ids().filter(is_named).collect();
         let others: Vec<_> =
             self.scene.requirements.iter().copied().filter(|&it| it != Requirement::Closed(closure)).collect();
         let wanted = Scene::new(model, &others).machines_for(&self.roles);
         let size = |machine| self.scene.resources.first().map(|&resource| self.scene.room(machine, resource));
         closed.sort_by_key(|&machine| (wanted.binary_search(&machine).is_err(), std::cmp::Reverse(size(machine))));
-        // Such a flag adds its machines after every `--set`.
-        let is_flag = written.items().iter().any(|item| self.spec.sources().name(item.span.file) == "<command line>");
-        let note = if is_flag { format!(" (in place of --{key})") } else { String::new() };
-        Some(Lever::new(Kind::Reopen, steps as u64, move |steps| {
-            let (mut opened, mut rest) = (closed.clone(), Vec::new());
-            rest.extend(opened.drain(least.max(steps as usize)..));
-            [&mut opened, &mut rest].into_iter().for_each(|machines| machines.sort_unstable());
-            let value = if rest.is_empty() {
-                Value::Null
-            } else {
-                rest.iter().map(|&it| text(&model.machines[it].name)).collect()
-            };
-            let verb = match closure {
-                Closure::Down => "bring back",
-                Closure::Drain => "do not drain",
-                Closure::Cordon => "lift the cordon of",
-            };
-            let text = format!("{verb} {}{note}", phrases::machine_names(model, &opened));
-            let size = opened.len() as f64 / all as f64 * if closure == Closure::Down { 1.5 } else { 0.95 };
-            Change { text, settings: vec![Setting::new(&[key], value)], size }
-        }))
+        closed
     }
 }

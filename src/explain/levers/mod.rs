@@ -45,6 +45,14 @@ pub(super) struct Change {
     pub settings: Vec<Setting>,
     /// How far it goes, roughly as a share of what it changes; 1 gives a requirement up.
     pub size: f64,
+    /// A part of it might do, which the lever has no step for.
+    pub coarse: bool,
+}
+
+impl Change {
+    fn new(text: String, settings: Vec<Setting>, size: f64) -> Self {
+        Self { text, settings, size, coarse: false }
+    }
 }
 
 impl<'a> Lever<'a> {
@@ -54,7 +62,7 @@ impl<'a> Lever<'a> {
 
     /// One that is either pulled or not.
     fn switch(kind: Kind, size: f64, text: String, settings: Vec<Setting>) -> Self {
-        let change = Change { text, settings, size };
+        let change = Change::new(text, settings, size);
         Self::new(kind, 1, move |_| change.clone())
     }
 
@@ -82,9 +90,11 @@ pub(super) fn levers<'a>(spec: &'a Spec, model: &'a Model, conflict: &[Requireme
             Requirement::Pinned(role) => levers.extend(workshop.unpin(role)),
             Requirement::Rule(rule) => {
                 levers.extend(workshop.looser(rule).into_iter().chain(workshop.soft_rule(rule)));
-                levers.extend(workshop.more_replicas(rule));
+                levers.extend(workshop.more_for_rule(rule));
             }
-            Requirement::Constraint(constraint) => levers.extend(workshop.soft_constraint(constraint)),
+            Requirement::Constraint(constraint) => levers.extend(
+                workshop.more_for_constraint(constraint).into_iter().chain(workshop.soft_constraint(constraint)),
+            ),
             Requirement::Only(pool) => levers.extend(workshop.admit(pool)),
             Requirement::Closed(closure) => levers.extend(workshop.reopen(closure)),
             Requirement::Resource(resource) => {

@@ -1,12 +1,12 @@
 //! Levers on a role: how many replicas it has, whether they move, and how many must serve.
 
-use plan_models::{Closure, RoleId, RuleId, RuleKind};
+use plan_models::{Closure, ConstraintId, RoleId, RuleId, RuleKind};
 use serde_json::Value;
 
 use super::{Change, Kind, Lever, MOST_ROLES_ASKED, SIZE_OF_NONE, Workshop};
-use crate::explain::phrases;
 use crate::explain::requirement::Requirement;
 use crate::explain::setting::{Setting, text};
+use crate::explain::{phrases, sight};
 use crate::render::words::{self, count, counted};
 
 impl<'a> Workshop<'a, '_> {
@@ -17,7 +17,7 @@ impl<'a> Workshop<'a, '_> {
     }
 
     /// For a rule that more replicas can meet.
-    pub(super) fn more_replicas(&self, rule: RuleId) -> Vec<Lever<'a>> {
+    pub(super) fn more_for_rule(&self, rule: RuleId) -> Vec<Lever<'a>> {
         let wanted = Requirement::Rule(rule).rules(self.model).filter_map(|(_, rule)| match &rule.kind {
             RuleKind::Across { least, .. } => Some((&rule.roles, u64::from(*least))),
             RuleKind::Near { others, .. } => {
@@ -25,12 +25,25 @@ impl<'a> Workshop<'a, '_> {
             }
             _ => None,
         });
+        self.more_replicas(wanted.flat_map(|(roles, most)| roles.iter().map(move |role| (role, most))))
+    }
+
+    /// For the roles that a constraint belongs to or names.
+    pub(super) fn more_for_constraint(&self, id: ConstraintId) -> Vec<Lever<'a>> {
+        let mut roles = sight::roles_named(self.model, &self.model.constraints[id].holds);
+        roles.extend(Requirement::Constraint(id).roles(self.model));
+        let most =
+            2 * roles.iter().chain(&self.roles).map(|&role| self.scene.replicas(role) as u64 + 1).max().unwrap_or(0);
+        self.more_replicas(roles.into_iter().map(|role| (role, most)))
+    }
+
+    /// Each role comes with the most replicas that are worth a try.
+    fn more_replicas(&self, roles: impl Iterator<Item = (RoleId, u64)>) -> Vec<Lever<'a>> {
         let lever = |(role, most): (RoleId, u64)| {
             let (path, now) = self.replicas(role, "max");
             let change = self.to_replicas(role, path, now);
             Lever::new(Kind::MoreReplicas, most.saturating_sub(now), move |steps| change(now + steps))
         };
-        let roles = wanted.flat_map(|(roles, most)| roles.iter().map(move |role| (role, most)));
         roles.filter(|&(role, _)| !self.model.roles[role].removed).take(MOST_ROLES_ASKED).map(lever).collect()
     }
 
@@ -59,6 +72,7 @@ impl<'a> Workshop<'a, '_> {
             ),
             settings: vec![Setting::new(&path, new)],
             size: if new == 0 { SIZE_OF_NONE } else { new.abs_diff(now) as f64 / now.max(new) as f64 },
+            coarse: false,
         }
     }
 
@@ -96,6 +110,7 @@ impl<'a> Workshop<'a, '_> {
             },
             settings: vec![Setting::new(&path, now - steps)],
             size: steps as f64 / now as f64,
+            coarse: false,
         })
     }
 }

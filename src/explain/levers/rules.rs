@@ -38,7 +38,7 @@ impl<'a> Workshop<'a, '_> {
             };
             let value = bare_scope.map_or(new.into(), |scope| json!({scope: new}));
             let size = steps as f64 / now.max(new) as f64;
-            Change { text: format!("{text}, not {now}"), settings: vec![Setting::new(path, value)], size }
+            Change::new(format!("{text}, not {now}"), vec![Setting::new(path, value)], size)
         }))
     }
 
@@ -85,8 +85,7 @@ impl<'a> Workshop<'a, '_> {
             node if node.is_map() => Setting::new(&[&path[..], &["weight".into()]].concat(), 1),
             node => Setting::new(path, json!({"holds": copy(node), "weight": 1})),
         };
-        let owner = if path.len() > 2 { format!(" of {}", plain(&path[1])) } else { String::new() };
-        let text = format!("make the constraint {}{owner} a preference", plain(path.last()?));
+        let text = format!("make {} a preference", phrases::constraint_name(self.model, id));
         Some(Lever::switch(Kind::Soft, 1.0, text, vec![setting]))
     }
 }
