@@ -11,18 +11,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod apply;
 pub mod audit;
 pub mod explain;
 pub mod export;
 mod flow;
 pub mod impact;
 pub mod import;
+pub mod journal;
+pub mod operators;
 pub mod order;
 pub mod profile;
 pub mod render;
 pub mod result;
 pub mod roll;
 mod schema;
+pub mod shell;
 mod yaml_text;
 
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};

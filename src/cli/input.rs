@@ -71,6 +71,11 @@ impl Variation {
     }
 
     pub fn input(&self, files: &[PathBuf]) -> Result<Input> {
+        let input = self.input_without_result(files)?;
+        Ok(Input { previous: self.from.as_deref().map(read_result).transpose()?, ..input })
+    }
+
+    pub fn input_without_result(&self, files: &[PathBuf]) -> Result<Input> {
         let files = [files, &self.with].concat();
         let piped = files.iter().chain(&self.from).filter(|path| is_standard_stream(path));
         ensure!(piped.count() <= 1, "standard input can be read only once, but `-` is given more often");
@@ -79,8 +84,7 @@ impl Variation {
             closures.into_iter().flat_map(|(key, all)| all.iter().map(move |machines| Edit::close(key, machines)));
         let edits =
             self.set.iter().cloned().chain(self.minimize.as_deref().map(Edit::minimize)).chain(closed).collect();
-        let previous = self.from.as_deref().map(read_result).transpose()?;
-        Ok(Input { files, scenario: self.scenario.clone(), edits, previous })
+        Ok(Input { files, scenario: self.scenario.clone(), edits, previous: None })
     }
 
     /// The spec and its model are needed until the process ends, and freeing them would only delay that.
@@ -102,16 +106,22 @@ pub fn scope(model: &Model, name: &str) -> Result<Scope, Diagnostics> {
 }
 
 pub fn read_spec(input: &Input) -> Result<Spec> {
-    let spec = Spec::load(input, &Disk)?;
+    Ok(Spec::load(input, &Disk).inspect(keep_sources)?)
+}
+
+pub fn keep_sources(spec: &Spec) {
     SOURCES.lock().into_iter().for_each(|mut sources| *sources = Some(spec.sources().clone()));
-    Ok(spec)
 }
 
 fn read_result(path: &Path) -> Result<Previous> {
-    let read = || -> Result<Previous> {
+    plan::result::read_previous(&read_result_text(path)?).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_result_text(path: &Path) -> Result<String> {
+    let read = || -> Result<String> {
         let bytes = read_at_most(path, MAX_RESULT_BYTES)?;
         ensure!(bytes.len() <= MAX_RESULT_BYTES, "it is larger than {} GiB", MAX_RESULT_BYTES >> 30);
-        Ok(plan::result::read_previous(&encoding_rs::UTF_8.decode(&bytes).0)?)
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }

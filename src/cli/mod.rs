@@ -1,15 +1,21 @@
 //! The command line. Each command has a file of its own; `input`, `solving` and `output` are the flags they share.
 
+mod apply;
 mod check;
+mod converge;
 mod diff;
 mod export;
+mod history;
 mod import;
 mod input;
+mod operators;
 mod output;
 mod profiles;
 mod progress;
 mod query;
 mod roll;
+mod rollback;
+mod running;
 mod setup;
 mod show;
 mod solve;
@@ -51,6 +57,11 @@ enum Command {
     Diff(diff::Args),
     Query(query::Args),
     Export(export::Args),
+    Apply(apply::Args),
+    Rollback(rollback::Args),
+    History(history::Args),
+    Converge(converge::Args),
+    Operators(operators::Args),
     Init(setup::InitArgs),
     Schema(setup::SchemaArgs),
     Completions(setup::CompletionsArgs),
@@ -67,6 +78,8 @@ pub enum Exit {
     Unknown = 3,
     /// The verifier turned an answer down.
     Fault = 70,
+    /// A run was stopped on request.
+    Interrupted = 130,
 }
 
 impl From<&Verdict> for Exit {
@@ -92,11 +105,16 @@ pub fn run() -> Exit {
         Some(Command::Diff(args)) => diff::run(&args),
         Some(Command::Query(args)) => query::run(&args),
         Some(Command::Export(args)) => export::run(&args),
+        Some(Command::Apply(args)) => apply::run(&args),
+        Some(Command::Rollback(args)) => rollback::run(&args),
+        Some(Command::History(args)) => history::run(&args),
+        Some(Command::Converge(args)) => converge::run(&args),
+        Some(Command::Operators(args)) => operators::run(&args),
         Some(Command::Init(args)) => setup::init(&args),
         Some(Command::Schema(args)) => setup::schema(&args),
         Some(Command::Completions(args)) => setup::completions(&args),
     };
-    outcome.unwrap_or_else(|error| report(&error))
+    outcome.or_else(running::unwrap_error).unwrap_or_else(|error| report(&error))
 }
 
 fn report(error: &anyhow::Error) -> Exit {

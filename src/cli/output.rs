@@ -102,6 +102,13 @@ impl Destination {
         self.write(|out| plan::result::write(out, value))
     }
 
+    pub fn either(&self, format: Format, text: &str, document: &impl Serialize) -> Result<()> {
+        match format {
+            Format::Text => self.text(text),
+            Format::Json => self.json(document),
+        }
+    }
+
     /// A reader that stops reading is no error.
     pub fn write(&self, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> Result<()> {
         match self.file() {

@@ -6,9 +6,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use plan::Verdict;
 use plan::models::{Model, parse_duration};
 use plan::solvers::{Effort, Engine, Options};
+use plan::{Unverified, Verdict};
 
 use super::STARTED;
 use super::progress::ProgressLine;
@@ -80,8 +80,8 @@ impl SolvingArgs {
     }
 
     /// Plans, with a line of progress on a terminal.
-    pub fn plan(&self, model: &Model) -> Result<Verdict> {
+    pub fn plan(&self, model: &Model) -> Result<Verdict, Unverified> {
         let line = ProgressLine::new();
-        Ok(plan::plan_with_progress(model, &self.options(), &mut |values, bounds| line.best(model, values, bounds))?)
+        plan::plan_with_progress(model, &self.options(), &mut |values, bounds| line.best(model, values, bounds))
     }
 }

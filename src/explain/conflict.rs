@@ -61,7 +61,7 @@ impl Conflict {
 
     /// In one line.
     pub fn reason(&self) -> String {
-        format!("{}: {}", self.reasoning.claim, self.reasoning.because)
+        self.reasoning.line()
     }
 
     /// What it shares with no independent conflict.

@@ -24,6 +24,10 @@ pub struct Reasoning {
 }
 
 impl Reasoning {
+    pub fn line(&self) -> String {
+        format!("{}: {}", self.claim, self.because)
+    }
+
     pub(super) fn new(claim: String, because: String) -> Self {
         Self { claim, because, steps: Vec::new() }
     }

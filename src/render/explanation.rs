@@ -8,7 +8,7 @@ use super::style::{ASIDE, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
 use super::words::{self, count, counted, number, plain};
 use super::{Detail, summary};
-use crate::explain::{Conflict, Explanation, Item, Partial, Repair, Why, Wish};
+use crate::explain::{Conflict, Explanation, Item, Partial, Reasoning, Repair, Why, Wish};
 use crate::{Plan, Score};
 
 const MOST_ITEMS: usize = 12;
@@ -32,8 +32,11 @@ pub fn explanation(spec: &Spec, model: &Model, explanation: &Explanation, detail
 }
 
 pub fn conflict(spec: &Spec, model: &Model, conflict: &Conflict, detail: Detail) -> String {
-    let items = conflict.items(spec, model);
-    let shown = selection(&items, detail);
+    cite(spec, &conflict.items(spec, model), &conflict.reasoning, conflict.minimal, detail)
+}
+
+pub(super) fn cite(spec: &Spec, items: &[Item], reasoning: &Reasoning, minimal: bool, detail: Detail) -> String {
+    let shown = selection(items, detail);
     let hidden = items.len() - shown.len();
     let (placed, unplaced): (Vec<_>, Vec<_>) = shown.into_iter().partition(|item| item.span.is_some());
     let file = |item: &Item| item.span.map(|span| span.file);
@@ -41,13 +44,13 @@ pub fn conflict(spec: &Spec, model: &Model, conflict: &Conflict, detail: Detail)
         placed.chunk_by(|one, other| file(one) == file(other)).map(|items| Excerpt::new(spec, items)).collect();
     let mut notes: Vec<_> = unplaced.iter().map(|item| item.text.clone()).collect();
     notes.extend((hidden > 0).then(|| format!("and {} more (--all lists them)", count(hidden))));
-    notes.extend(conflict.reasoning.steps.iter().chain([&conflict.reasoning.because]).cloned());
+    notes.extend(reasoning.steps.iter().chain([&reasoning.because]).cloned());
     notes.extend(match items.len() {
         0 | 1 => None,
-        all if conflict.minimal => Some(format!("drop any one of these {} and the others can be met", count(all))),
+        all if minimal => Some(format!("drop any one of these {} and the others can be met", count(all))),
         _ => Some("this conflict is proven, but it may not be minimal: some of it may play no part".into()),
     });
-    let group = Group::with_title(Level::ERROR.primary_title(&conflict.reasoning.claim))
+    let group = Group::with_title(Level::ERROR.primary_title(&reasoning.claim))
         .elements(files.iter().map(Excerpt::snippet))
         .elements(notes.iter().map(|note| Level::NOTE.no_name().message(note)));
     Renderer::styled().render(&[group]) + "\n"

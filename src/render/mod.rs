@@ -1,10 +1,14 @@
 //! Text for people. It carries colour codes, which whoever prints it strips where they are not wanted.
 
+pub mod applying;
+mod convergence;
 mod diagnostics;
 mod explanation;
 pub mod graph;
+mod history;
 pub mod impact;
 mod machines;
+pub(crate) mod operators;
 pub mod origins;
 mod reasons;
 mod roll;
@@ -17,8 +21,11 @@ pub mod violations;
 mod waves;
 pub mod words;
 
+pub use convergence::convergence;
 pub use diagnostics::{Severity, diagnostic};
 pub use explanation::{conflict, explanation, partial, why};
+pub use history::history;
+pub use operators::operators;
 pub use roll::roll;
 pub use summary::{gap, steps, verdict};
 pub use values::answer;

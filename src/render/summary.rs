@@ -56,7 +56,7 @@ pub fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> Stri
     ])
 }
 
-fn join(sections: impl IntoIterator<Item = String>) -> String {
+pub(super) fn join(sections: impl IntoIterator<Item = String>) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 

@@ -4,7 +4,7 @@ use plan_models::{Model, Spec};
 use serde::Serialize;
 
 use super::{Exact, GoalEntry, Header, MapOf, document, objective, plan_part};
-use crate::explain::{Conflict, Explanation, Partial, Repair, Setting, Why};
+use crate::explain::{Conflict, Explanation, Item, Partial, Reasoning, Repair, Setting, Why};
 use crate::{Plan, Verdict};
 
 /// The keys of both, in one map.
@@ -27,7 +27,7 @@ struct ExplanationPart<'a> {
 pub struct ConflictEntry<'a> {
     minimal: bool,
     reason: String,
-    details: &'a [String],
+    details: Vec<String>,
     items: Vec<ItemEntry<'a>>,
 }
 
@@ -51,7 +51,11 @@ struct RepairEntry<'a> {
 
 impl<'a> ConflictEntry<'a> {
     pub fn new(spec: &'a Spec, model: &Model, conflict: &'a Conflict) -> Self {
-        let items = conflict.items(spec, model).into_iter().map(|item| {
+        Self::citing(spec, conflict.items(spec, model), &conflict.reasoning, conflict.minimal)
+    }
+
+    pub(super) fn citing(spec: &'a Spec, items: Vec<Item>, reasoning: &Reasoning, minimal: bool) -> Self {
+        let items = items.into_iter().map(|item| {
             let location = item.span.map(|span| spec.sources().locate(span));
             ItemEntry {
                 path: item.path,
@@ -60,12 +64,7 @@ impl<'a> ConflictEntry<'a> {
                 text: item.text,
             }
         });
-        Self {
-            minimal: conflict.minimal,
-            reason: conflict.reason(),
-            details: &conflict.reasoning.steps,
-            items: items.collect(),
-        }
+        Self { minimal, reason: reasoning.line(), details: reasoning.steps.clone(), items: items.collect() }
     }
 }
 

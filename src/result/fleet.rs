@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Data, FORMAT};
 
-type Map<V> = IndexMap<String, V, FxBuildHasher>;
+pub(crate) type Map<V> = IndexMap<String, V, FxBuildHasher>;
 
 /// Quantities are text, because many programs that read JSON would round a number.
 #[derive(Serialize)]
@@ -20,14 +20,14 @@ pub(super) struct Record {
     machines: Map<MachineRecord>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct RoleRecord {
-    needs: Map<String>,
-    r#move: String,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RoleRecord {
+    pub needs: Map<String>,
+    pub r#move: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     after: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    config_fingerprint: Option<String>,
+    pub config_fingerprint: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

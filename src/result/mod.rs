@@ -3,7 +3,9 @@
 mod explanation;
 mod fleet;
 mod layout;
+mod operators;
 mod roll;
+mod runs;
 mod values;
 mod written;
 
@@ -12,9 +14,12 @@ use serde::Serialize;
 
 use crate::{Plan, Verdict};
 pub use explanation::{ConflictEntry, explained, partial, why};
+pub(crate) use fleet::{Map, RoleRecord};
 pub use fleet::{ReadError, read_previous};
 pub use layout::write;
+pub use operators::{convergence_document, operators_document};
 pub use roll::roll_document;
+pub use runs::{history_document, run_document};
 pub use values::{Data, Exact, MapOf, SeqOf};
 pub use written::{Written, origins};
 

@@ -1,5 +1,6 @@
 //! The tests that go through the public interface, in one binary so that it is linked once.
 
+mod apply;
 mod command_line;
 mod composition;
 mod deployment;

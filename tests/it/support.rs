@@ -1,7 +1,7 @@
 //! What the tests share.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use plan::models::{Model, Step};
 use plan::render::words;
@@ -37,9 +37,14 @@ pub fn run_with_input(arguments: &[&str], input: &str) -> Run {
     let mut child = command(arguments).spawn().unwrap();
     // It may refuse its arguments before it reads anything.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    let output = child.wait_with_output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run { code: output.status.code().expect("it was not killed"), stdout, stderr }
+    child.wait_with_output().unwrap().into()
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code().expect("it was not killed"), stdout, stderr }
+    }
 }
 
 pub fn model(yaml: &str) -> Model {
