@@ -47,13 +47,13 @@ pub(super) fn choices(model: &Model, placement: &Placement, detail: Detail) -> S
     for row in rows.iter().take(limit) {
         let cells = row.iter().map(|choice| {
             let key = plain(&model.config.opens[choice.0.1].path.join("."));
-            let before = was(choice).map(|it| paint(ASIDE, &format!(" (was {})", shown(it))));
+            let before = was(choice).map(|it| paint(ASIDE, format!(" (was {})", shown(it))));
             format!("{key}: {}{}", shown(choice.1), before.unwrap_or_default())
         });
         table.row([plain(&world.facts.name_of(row[0].0.0))].into_iter().chain(cells));
     }
     if rows.len() > limit {
-        table.row([paint(ASIDE, &format!("and {}; --all lists them", counted(rows.len() - limit, "other")))]);
+        table.row([paint(ASIDE, format!("and {}; --all lists them", counted(rows.len() - limit, "other")))]);
     }
     table.to_string()
 }
