@@ -82,7 +82,7 @@ fn time_to_converge(odds: Odds, random: &mut fastrand::Rng) -> f64 {
     while left.iter().any(|&steps| steps > 0) {
         now -= (1.0 - random.f64()).ln() / (odds.rate * odds.operators as f64);
         let operator = random.usize(..odds.operators);
-        if operator % odds.chain == 0 || left[operator - 1] == 0 {
+        if operator.is_multiple_of(odds.chain) || left[operator - 1] == 0 {
             left[operator] = left[operator].saturating_sub(1);
         }
     }

@@ -215,8 +215,10 @@ fn is_gone(folder: &Folder) -> bool {
 }
 
 fn await_gone(folder: &Folder) {
-    let is_gone =
-        (0..1000).any(|_| is_gone(folder) || (std::thread::sleep(std::time::Duration::from_millis(10)), false).1);
+    let is_gone = (0..1000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        is_gone(folder)
+    });
     folder.write("go", "");
     assert!(is_gone);
 }
