@@ -42,7 +42,7 @@ pub enum Error {
     OtherFleet(PathBuf),
     #[error("the saved plan was made from another spec, or with other flags: make it again")]
     SpecChanged,
-    #[error("the fleet has changed since the saved plan was made: make it again")]
+    #[error("the fleet has changed since the saved plan was made, or the plan has been edited: make it again")]
     FleetChanged,
     #[error("run {0} cannot be returned to: {1}")]
     NoWayBack(u32, String),

@@ -11,6 +11,7 @@ use super::{Detail, Severity, diagnostic, summary};
 use crate::explain::{Item, Reasoning};
 use crate::operators::{Claim, Clash, Finding, Lack, Missing, Patience};
 
+const LONGEST_CHAIN: usize = 12;
 const MOST_FAULTS: usize = 5;
 
 pub fn operators(spec: &Spec, model: &Model, findings: &[Finding], detail: Detail) -> String {
@@ -34,7 +35,9 @@ fn kind(spec: &Spec, model: &Model, Finding { kind, analysis, patience }: &Findi
         (true, true) => format!("{} {subject} with a fixed point within reach.\n", paint(GOOD.bold(), "Consistent:")),
     };
     if analysis.passes() {
-        let names = analysis.chain.iter().map(|operator| name(operator)).collect::<Vec<_>>().join(" → ");
+        let shown = analysis.chain.iter().take(detail.limit(LONGEST_CHAIN)).map(|operator| name(operator));
+        let rest = (analysis.chain.len() > detail.limit(LONGEST_CHAIN)).then(|| "…".into());
+        let names = Vec::from_iter(shown.chain(rest)).join(" → ");
         text += &format!("  The longest chain has {}: {names}.\n", counted(analysis.chain.len(), "operator"));
     }
     text.extend(patience.iter().map(wait));

@@ -81,6 +81,11 @@ fn procedure(node: &Node, patience: Patience, report: &mut Report) -> Option<Pro
 pub(super) fn command(node: &Node, report: &mut Report) -> Option<Command> {
     match &node.value {
         _ if node.is_null() => None,
+        // The shell would take it for a success.
+        Value::Quoted(text) if text.trim().is_empty() => {
+            report.expected(node, "a command");
+            None
+        }
         Value::List(items) if !items.is_empty() => {
             let arguments = items.iter().filter_map(|item| report.text(item, "an argument").map(String::from));
             Some(Command::Arguments(arguments.collect()))

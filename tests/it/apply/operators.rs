@@ -110,6 +110,7 @@ fn slips_in_actions_and_operators_are_errors() {
         ("deploy: {actions: {strat: x}}", "did you mean `start`?"),
         ("deploy: {actions: {start: []}}", "expected a command"),
         ("deploy: {actions: {start: {timeout: 1s}}}", "needs a command under `run`"),
+        ("operators: {a: {check: ''}}", "expected a command"),
         ("deploy: {timeout: 0s}", "a duration above zero"),
         ("roles: {web: {actions: {prepare: x}}}", "no `prepare` of its own"),
         ("operators: {mount: {}, web: {after: muont}}", "did you mean `mount`?"),
