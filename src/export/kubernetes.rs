@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use plan_models::{Action, MachineId, Model, Role, RoleId};
 
 use crate::Plan;
-use crate::import::kubernetes::{KIND_LABEL, NAMESPACE_LABEL, WORKLOAD_LABEL};
+use crate::import::kubernetes::{IMPORTED_LABEL, KIND_LABEL, NAMESPACE_LABEL, WORKLOAD_LABEL};
 use crate::render::words;
 use crate::yaml_text::comment;
 
@@ -26,7 +26,9 @@ struct Workload<'a> {
 /// What the plan does to one workload, over all its roles.
 #[derive(Default)]
 struct Change {
+    /// Its replicas in the cluster, whether they run or not.
     before: usize,
+    runs: bool,
     after: usize,
     machines: BTreeSet<MachineId>,
     /// The wave of its first step, if it has any.
@@ -67,7 +69,8 @@ fn changes<'a>(model: &'a Model, plan: &Plan) -> BTreeMap<Workload<'a>, Change> 
     for (role, machines) in model.roles.iter().zip(plan.placement.machines.iter()) {
         let Some(workload) = Workload::of(role) else { continue };
         let change = changes.entry(workload).or_default();
-        change.before += role.current.len();
+        change.before += label(role, IMPORTED_LABEL).and_then(|count| count.parse().ok()).unwrap_or(role.current.len());
+        change.runs |= !role.current.is_empty();
         change.after += machines.len();
         change.machines.extend(machines);
     }
@@ -119,9 +122,13 @@ fn strangers(model: &Model, plan: &Plan) -> String {
     unknown.into_iter().map(|role| comment(&format!("{}: {}", model.roles[role].name, places(role)))).collect()
 }
 
+fn label<'a>(role: &'a Role, name: &str) -> Option<&'a str> {
+    role.labels.iter().find(|(label, _)| label == name).map(|(_, value)| value.as_str())
+}
+
 impl<'a> Workload<'a> {
     fn of(role: &'a Role) -> Option<Self> {
-        let label = |name| role.labels.iter().find(|(label, _)| label == name).map(|(_, value)| value.as_str());
+        let label = |name| label(role, name);
         Some(Self { namespace: label(NAMESPACE_LABEL)?, kind: label(KIND_LABEL)?, name: label(WORKLOAD_LABEL)? })
     }
 
@@ -149,7 +156,7 @@ impl<'a> Workload<'a> {
         if !self.rolls_out() {
             return text + &comment("  This kind cannot be steered or scaled from here.");
         }
-        if change.before == 0 {
+        if !change.runs {
             text += &comment("  It has no pods yet: it must have been applied by now.");
         }
         if change.gains_pods {
@@ -158,9 +165,7 @@ impl<'a> Workload<'a> {
             text += &format!("steer {} {} {nodes}\n", self.arguments(), quote(&label));
         }
         if change.after != change.before {
-            let (namespace, replicas) = (quote(namespace), change.after);
-            text += &format!("k scale --namespace={namespace} {} --replicas={replicas}\n", self.target());
-            text += &format!("settle {}\n", self.arguments());
+            text += &format!("scale {} {} {}\n", self.arguments(), change.before, change.after);
         }
         text
     }

@@ -32,6 +32,13 @@ settle() {
   k rollout status --namespace="$1" "$2" --timeout="${TIMEOUT:-10m}"
 }
 
+# scale NAMESPACE WORKLOAD FROM TO: stops if it has neither number of replicas, as the spec is then out of date.
+scale() {
+  [ "$(k get --namespace="$1" "$2" --output='jsonpath={.spec.replicas}')" = "$4" ] ||
+    k scale --namespace="$1" "$2" --current-replicas="$3" --replicas="$4"
+  settle "$1" "$2"
+}
+
 drain() {
   k drain "$1" --ignore-daemonsets --timeout="${TIMEOUT:-10m}" ${DRAIN_FLAGS:-}
 }

@@ -33,9 +33,9 @@ machines:
   \"it's $(kept)\": {resources: {cpu: 1}}
   large: {count: any, resources: {cpu: 4}, labels: {zone: a}}
 roles:
-  web: {replicas: 2, needs: {cpu: 2}, labels: {namespace: shop, kind: Deployment, workload: web}}
+  web: {replicas: 2, needs: {cpu: 2}, labels: {namespace: shop, kind: Deployment, workload: web, imported: 2}}
   db: {replicas: 2, labels: {namespace: shop, kind: StatefulSet, workload: db}, where: \"it's $(kept)\"}
-current: {web: [old, old], db: [\"it's $(kept)\"]}
+current: {web: [old], db: [\"it's $(kept)\"]}
 drain: old
 ";
 
@@ -56,6 +56,7 @@ fn the_script_adds_cordons_and_drains_in_order_and_patches_only_if_asked() {
     let expected = [
         "get nodes",
         "cordon node/old",
+        "get statefulset/db",
         "scale statefulset/db",
         "rollout status statefulset/db",
         "drain node/old",

@@ -145,6 +145,22 @@ impl Generator {
         without_nulls(pod)
     }
 
+    /// The pods of a DaemonSet that listens on some of the nodes.
+    pub fn daemon_pods(&mut self) -> Vec<Value> {
+        let mut containers = self.containers("app");
+        containers[0]["ports"] = json!([{"containerPort": 81, "hostPort": 81}]);
+        let owner =
+            json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "1", "controller": true});
+        let pod = |node| {
+            let metadata =
+                json!({"name": format!("agent-{node}"), "labels": {"tier": "x"}, "ownerReferences": [owner]});
+            without_nulls(
+                json!({"metadata": metadata, "spec": {"nodeName": format!("n{node}"), "containers": containers}}),
+            )
+        };
+        (0..self.nodes).filter(|_| self.chance(60)).map(pod).collect()
+    }
+
     fn add_host_features(&mut self, spec: &mut Value) {
         let (number, protocol) = (self.pick(&[80, 80, 81]), self.pick(&["TCP", "TCP", "UDP"]));
         let address = self.pick(&["", "0.0.0.0", "192.0.2.1", "192.0.2.2"]);

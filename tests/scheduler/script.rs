@@ -16,6 +16,7 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const KUBECTL: &str = r#"[ "$1 $2" = "rollout status" ] || exec kubectl "$@""#;
 
 /// Two Deployments, one with node affinity of its own, have to leave the node `old` for one that is bought.
+/// The first is scaled, too.
 pub fn check(trials: &Trials) -> Result<()> {
     let plane = trials.plane;
     let node = |name: &str| json!({"metadata": {"name": name}, "status": {"allocatable": {"cpu": "4", "pods": "9"}}});
@@ -29,7 +30,7 @@ pub fn check(trials: &Trials) -> Result<()> {
     deploy(trials, "choosy", &own)?;
     let spec = trials.import(&listed(&plane.get(DEPLOYMENTS)?))?;
     let spec = spec.replace("\nmachines:\n", "\ndrain: old\nmachines:\n  large: {count: any, resources: {pods: 9}}\n");
-    let model = Model::from_yaml(&spec)?;
+    let model = Model::from_yaml(&spec.replacen("replicas: 1", "replicas: 2", 1))?;
     let Verdict::Planned(plan) = plan::plan(&model, &Default::default())? else { bail!("no plan for\n{spec}") };
     fs::write(plane.path("steps.sh"), plan::export::kubernetes(&model, &plan)?)?;
     fs::write(plane.path("kubectl.sh"), KUBECTL)?;
@@ -55,6 +56,7 @@ pub fn check(trials: &Trials) -> Result<()> {
             &plane.get(&format!("{DEPLOYMENTS}/{name}"))?["spec"]["template"]["spec"]["affinity"]["nodeAffinity"];
         ensure!(*found == expected, "{name} has {found}");
     }
+    ensure!(plane.get(&format!("{DEPLOYMENTS}/choosy"))?["spec"]["replicas"] == 2, "choosy is not scaled");
     trials.clear()
 }
 

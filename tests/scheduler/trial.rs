@@ -44,9 +44,14 @@ impl Trials<'_> {
             self.plane.create("/api/v1/nodes", &generator.node(number))?;
         }
         let workloads = Vec::from_iter((0..generator.workloads).map(|workload| generator.pod(workload)));
+        // Residents meet affinity more strictly in a spec, so only the clusters without any have them.
+        let has_residents = workloads.iter().all(|pod| pod["spec"]["affinity"]["podAffinity"].is_null());
+        for daemon in generator.daemon_pods().iter().filter(|_| has_residents) {
+            self.plane.create("/api/v1/namespaces/front/pods", daemon)?;
+        }
         let mut bound = Vec::new();
         for number in 0..PODS_PER_CLUSTER {
-            self.disturb(&mut generator, &mut bound)?;
+            self.disturb(&mut generator, &mut bound, has_residents)?;
             let mut pod = workloads[generator.below(workloads.len())].clone();
             pod["metadata"]["name"] = format!("s{seed}-{number}").into();
             let (ours, spec) = self.open_nodes(&pod)?;
@@ -75,7 +80,7 @@ impl Trials<'_> {
     }
 
     /// Now and then a pod ends or goes, or a node changes.
-    fn disturb(&self, generator: &mut Generator, bound: &mut Vec<String>) -> Result<()> {
+    fn disturb(&self, generator: &mut Generator, bound: &mut Vec<String>, may_linger: bool) -> Result<()> {
         if generator.chance(8) {
             let node = format!("/api/v1/nodes/n{}", generator.below(generator.nodes));
             self.plane.send("PATCH", &node, &generator.node_patch())?;
@@ -83,6 +88,8 @@ impl Trials<'_> {
         if generator.chance(15) && !bound.is_empty() {
             let pod = bound.swap_remove(generator.below(bound.len()));
             match generator.chance(50) {
+                // With no kubelet to confirm it, the pod is terminating for good.
+                true if may_linger => self.plane.send("DELETE", &pod, &Value::Null)?,
                 true => self.plane.delete(&pod)?,
                 false => {
                     self.plane.send("PATCH", &format!("{pod}/status"), &json!({"status": {"phase": "Succeeded"}}))?

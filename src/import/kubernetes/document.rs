@@ -13,7 +13,7 @@ use super::residents::Resident;
 use super::roles::Role;
 use super::rules::{Moving, Rule, Rules};
 use super::workloads::Workload;
-use super::{KIND_LABEL, NAMESPACE_LABEL, Names, Notes, WORKLOAD_LABEL, literal, quantity};
+use super::{IMPORTED_LABEL, KIND_LABEL, NAMESPACE_LABEL, Names, Notes, WORKLOAD_LABEL, literal, quantity};
 use crate::yaml_text::{Yaml, comment};
 
 type Keys = Vec<(&'static str, Yaml)>;
@@ -69,6 +69,7 @@ impl Document<'_> {
     ) -> Keys {
         let shape = &role.shape;
         let mut labels = identity(role.workload);
+        labels.push((IMPORTED_LABEL.into(), Yaml::raw(role.replicas)));
         let passed =
             barriers.iter().filter(|(_, taints)| taints.iter().all(|taint| tolerates(&shape.tolerations, taint)));
         for set in BTreeSet::from_iter(passed.map(|(set, _)| set)) {

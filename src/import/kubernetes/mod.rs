@@ -46,6 +46,8 @@ use workloads::Workload;
 pub(crate) const NAMESPACE_LABEL: &str = "namespace";
 pub(crate) const KIND_LABEL: &str = "kind";
 pub(crate) const WORKLOAD_LABEL: &str = "workload";
+/// The replicas that a role was imported with, by which an export tells that it has been scaled.
+pub(crate) const IMPORTED_LABEL: &str = "imported";
 
 /// A spec, and what its reader must know.
 #[derive(Clone, Debug)]

@@ -39,7 +39,7 @@ pub fn find<'a>(context: &Context, workloads: &'a [Workload], notes: &mut Notes)
     for workload in workloads {
         if workload.is_daemon(context.fleet) {
             residents.extend(daemons(context, workload, notes));
-        } else if workload.id.kind != "StatefulSet" {
+        } else if workload.id.kind != "StatefulSet" || workload.controller.is_none() {
             // A StatefulSet's pod, though, hands its room to its successor, which is counted instead.
             for &Member { name, pod, node } in workload.pods.iter().filter(|member| member.pod.terminating) {
                 notes.add(Remark::Terminating, format!("{}/{name}", workload.id.namespace));
