@@ -1,7 +1,7 @@
 //! Reads objects, lists and streams of them, in JSON or YAML, one object at a time: a dump is never held whole.
 
 use std::fmt;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 
 use plan_models::Text;
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
@@ -26,9 +26,12 @@ type Fault = (Option<u64>, String);
 impl Cluster {
     /// Adds the objects in `input`. Errors call it `file`.
     pub fn read(&mut self, file: &str, input: impl Read) -> Result<(), ReadError> {
-        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        let mut input = BufReader::with_capacity(1 << 16, decoded);
-        let outcome = match input.fill_buf().map(is_json) {
+        let mut decoded =
+            encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let mut start = Vec::new();
+        let is_json = decoded.by_ref().take(4096).read_to_end(&mut start).map(|_| is_json(&start));
+        let input = BufReader::with_capacity(1 << 16, start.as_slice().chain(decoded));
+        let outcome = match is_json {
             Ok(true) => self.read_json(input),
             Ok(false) => self.read_yaml(input),
             Err(error) => Err((None, error.to_string())),
@@ -44,7 +47,7 @@ impl Cluster {
         Ok(())
     }
 
-    fn read_yaml(&mut self, mut input: impl io::Read) -> Result<(), Fault> {
+    fn read_yaml(&mut self, mut input: impl Read) -> Result<(), Fault> {
         for (number, document) in (1..).zip(serde_saphyr::read_with_options(&mut input, yaml_options())) {
             let Document(objects) = document.map_err(|error| match error.location() {
                 Some(place) => (Some(place.line()), without_place(&error)),

@@ -43,6 +43,7 @@ spec:
     assert!(expected.contains("default/p: [\"n\"]"), "{expected}");
     let forms = [
         format!("{POD}\n{NODE}"),
+        format!("{POD}\n{NODE}").replace('{', "{\n    "),
         format!("[{NODE}, {POD}, {POD}]"),
         format!("---\n{list}"),
         format!("{NODE}{raw}"),
