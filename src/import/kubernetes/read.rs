@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{BufReader, Read};
 
-use plan_models::Text;
+use plan_models::{Text, nearest};
 use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
@@ -272,8 +272,23 @@ impl Object {
             "RuntimeClass" => drop(cluster.runtime_classes.insert(name, typed(self.held)?)),
             "PriorityClass" => drop(cluster.priority_classes.insert(name, typed(self.held)?)),
             "StorageClass" => drop(cluster.storage_classes.insert(name, typed(self.held)?)),
-            _ => drop(cluster.others.entry((self.head.group().into(), kind)).or_default().insert((namespace, name))),
+            _ => {
+                refuse_slip(self.head.group(), &kind)?;
+                cluster.others.entry((self.head.group().into(), kind)).or_default().insert((namespace, name));
+            }
         }
         Ok(())
+    }
+}
+
+/// A misspelt workload must not pass as a kind with no bearing on placement.
+fn refuse_slip(group: &str, kind: &str) -> serde_json::Result<()> {
+    let kinds = ["Node", "Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "PodDisruptionBudget"];
+    match nearest(kind, kinds).filter(|_| !group.contains('.')) {
+        Some(meant) => Err(de::Error::custom(format!("unknown kind `{kind}`; did you mean `{meant}`?"))),
+        None if group == "apps" && kind != "ControllerRevision" => {
+            Err(de::Error::custom(format!("unknown kind `{kind}`")))
+        }
+        None => Ok(()),
     }
 }

@@ -67,6 +67,7 @@ fn a_fault_is_named_by_its_line() {
         (format!("{NODE}\n{}", &POD[..40]), "dump:2: EOF while parsing"),
         ("NAME READY\nweb 1/1\n".into(), "dump: document 1: this is not a Kubernetes object"),
         ("replicaCount: 3\n".into(), "dump: document 1: this object has no `kind`"),
+        (POD.replace("Pod", "pod"), "dump:1: unknown kind `pod`; did you mean `Pod`?"),
         ("[".repeat(100_000), "dump:1: "),
         (r#"{"items": ["#.repeat(100_000), "dump:1: recursion limit"),
     ];
