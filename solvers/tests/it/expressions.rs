@@ -16,7 +16,7 @@ const GRAMMAR: [(&str, &str); 11] = [
          <Text> == <Text> ; <Text> < <Text> ; <Text> in [<Text>, 'a'] ; <Text> not in <Set> ; <Text> in [<Text> <For>] ; \
          <Machine> == <Machine> ; <Replica> != <Replica> ; <Role> == <Role> ; <Replica> in <Replicas> ; <Set> <= <Set> ; \
          <Set> == <Set> ; <Set> < <Set> ; <Num> in [<Num>, 2] ; [<Num>, <Text>] == [<Num>, <Text>] ; not <Replicas> ; \
-         matches(<Text>, '^[an]') ; <Machine> in machines ; <Replica>.previous == <Machine> ; old(<Text>) == <Text> \
+         matches(<Text>, '^[an]') ; <Machine> in machines ; 'other-1' in machines ; <Replica>.previous == <Machine> ; old(<Text>) == <Text> \
          ;; <Machine>.used ; <Replica>.moved ; <Num> <= 2 ; <Num> >= 1 ; <Machine>.labels.disk == null",
     ),
     (

@@ -1,6 +1,7 @@
 //! Comparisons of terms, and choices between them.
 
-use plan_models::expression::{Comparison, Expr, Fault, Kind, Value, operations};
+use plan_models::Instance;
+use plan_models::expression::{Comparison, Expr, Fault, Handle, Kind, Value, operations};
 
 use super::numbers::over;
 use super::{Grounder, Item, Operation, Order, Outcome, Term};
@@ -103,6 +104,15 @@ impl<'m> Grounder<'m> {
 
     pub(super) fn contains(&mut self, whole: &Term, part: &Term) -> Outcome<Lit> {
         match (whole, part) {
+            // A machine of a catalogue is there only if it is used.
+            (Term::Known(Value::Handle(Handle::Machines)), Term::Known(Value::Text(name))) => {
+                Ok(self.facts.machine(name).map_or(Lit::FALSE, |machine| self.exists(Instance::Machine(machine))))
+            }
+            (Term::Known(Value::Handle(Handle::Machines)), &Term::Cases(index, table)) if self.is_text(part) => {
+                let mut test =
+                    |this: &mut Self, case: &Value| this.contains(whole, &case.clone().into()).map(Term::from);
+                self.each_case(index, table, &mut test).and_then(|found| self.truth(&found))
+            }
             (Term::Known(Value::Handle(handle)), _) if !self.is_text(part) => {
                 self.items(&Value::Handle(*handle).into()).and_then(|items| self.is_one_of(part, &items))
             }
