@@ -127,6 +127,10 @@ impl Observer for Guide<'_> {
         Ok(())
     }
 
+    fn rejects_all(&self) -> bool {
+        matches!(self.setback, Some((Reach::Unreachable(_), _)))
+    }
+
     fn progress(&mut self, values: Option<&[Number]>, bounds: &[Option<Number>]) {
         (self.progress)(values, bounds);
     }

@@ -25,7 +25,12 @@ pub use search::{Mender, Standing};
 ///
 /// Fails if an expression has no value whatever is decided, could overflow, or is too large.
 pub fn solve(model: &Model, options: &Options, observer: &mut dyn Observer) -> Result<Outcome, Fault> {
-    Ok(run::run(&problem::Problem::lower(model)?, options, observer))
+    let mut problem = problem::Problem::lower(model)?;
+    // A caller's start may stand on any machine.
+    if options.start.is_none() && !program::Needs::new(&problem, model.goals.len()).rewards_a_measure(&problem.graph) {
+        problem.drop_dominated_classes();
+    }
+    Ok(run::run(&problem, options, observer))
 }
 
 /// Fails as [`solve`] would, without solving.

@@ -62,6 +62,11 @@ pub trait Observer {
         Ok(())
     }
 
+    /// Whether it has proven that it will accept no placement, which ends the run.
+    fn rejects_all(&self) -> bool {
+        false
+    }
+
     /// The best values and bounds so far, one for each goal.
     fn progress(&mut self, _values: Option<&[Number]>, _bounds: &[Option<Number>]) {}
 }

@@ -1,8 +1,10 @@
 //! Lower bounds by counting, which hold at any size of fleet.
 
+mod columns;
 mod cover;
 mod demands;
 mod fleet;
+mod knapsack;
 mod moves;
 mod procurement;
 mod roles;
@@ -15,7 +17,7 @@ pub use procurement::{Offer, Procurement, Quote, Tender};
 
 use crate::exact::Budget;
 use crate::graph::BuiltIn;
-use crate::problem::{Frame, Problem};
+use crate::problem::{Assignment, Frame, Problem};
 
 /// Some if counting shows that no placement exists, with the role to blame if it is a single one.
 pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<Vec<RoleId>> {
@@ -27,6 +29,23 @@ pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<
             || roles::some_rule_must_break(problem)
     };
     roles::one_that_cannot_fit(problem, frame).map(|role| vec![role]).or_else(|| in_general().then(Vec::new))
+}
+
+/// Adds the row that patterns give to `cover`, if `goal` is the price of the fleet, and returns their sketch.
+pub fn tighten(
+    problem: &Problem,
+    goal: usize,
+    frame: &Frame,
+    cover: &mut Cover,
+    budget: &Budget,
+) -> Option<Assignment> {
+    let patterns = match problem.minimised(goal)? {
+        Measure::Cost => columns::generate(problem, frame, cover, &|class| problem.classes[class].cost, budget),
+        Measure::MachineCount => columns::generate(problem, frame, cover, &|_| 1, budget),
+        _ => None,
+    }?;
+    cover.rows.push(patterns.row);
+    Some(patterns.sketch)
 }
 
 /// A bound on the score of `goal` within `frame`. With a `budget`, it takes longer and may be higher.

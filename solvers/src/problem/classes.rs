@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
+use indexmap::IndexSet;
 use plan_models::{MachineId, Model, Scope, Supply, Table};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::ClassId;
 
@@ -15,6 +16,8 @@ pub struct Class {
     pub cost: i64,
     /// The spec has more of these machines than the model lists.
     pub endless: bool,
+    /// Equal for classes that differ only in size, cost and stock.
+    pub standing: usize,
 }
 
 impl Class {
@@ -60,16 +63,16 @@ pub fn group<'s>(
         model.rules.iter().filter_map(|rule| rule.kind.scope()).filter(|&scope| scope != Scope::Machine).collect();
     let membership = memberships(model.machines.len(), sets);
     let (mut known, mut classes) = (FxHashMap::default(), Table::<ClassId, Class>::default());
-    let mut class_of = Table::default();
+    let (mut class_of, mut standings) = (Table::default(), IndexSet::<_, FxBuildHasher>::default());
     for machine in model.machines.ids() {
         let (pool, overhead) = (model.pool_of(machine), model.overhead(machine));
         let endless = pool.supply == Supply::Catalogue { complete: false };
         let domains: Vec<_> = scopes.iter().map(|&scope| model.domain(scope, machine)).collect();
-        let key =
-            (overhead, &pool.usable, pool.cost, endless, domains, membership[machine.index()], signatures[machine]);
+        let standing = standings.insert_full((domains, membership[machine.index()], signatures[machine])).0;
+        let key = (overhead, &pool.usable, pool.cost, endless, standing);
         let class = *known.entry(key).or_insert_with_key(|(overhead, ..)| {
             let (usable, overhead) = (pool.usable.clone(), overhead.clone());
-            classes.add(Class { machines: Vec::new(), usable, overhead, cost: pool.cost, endless })
+            classes.add(Class { machines: Vec::new(), usable, overhead, cost: pool.cost, endless, standing })
         });
         classes[class].machines.push(machine);
         class_of.push(class);

@@ -3,6 +3,7 @@
 
 mod assignment;
 mod classes;
+mod dominance;
 mod eligibility;
 mod forms;
 mod frame;

@@ -13,6 +13,7 @@ mod sum;
 use plan_models::{Table, ids};
 
 pub use encoding::Encoding;
+pub use needs::Needs;
 pub use sum::Sum;
 
 ids!(VarId);

@@ -15,7 +15,7 @@ use crate::bound::{self, Cover};
 use crate::clock::{Clock, MILLISECOND};
 use crate::exact::Budget;
 use crate::problem::{Frame, Problem};
-use crate::search::{Aim, Search, knob};
+use crate::search::{Aim, Search};
 use crate::{Effort, Engine, Observer, Options, Outcome, Unobserved};
 
 /// Counted effort always has this many searches, so that its result does not depend on the number of cores.
@@ -153,7 +153,10 @@ impl<'r> Run<'r> {
                 }
                 self.record.suspects.extend(self.team.suspects());
             }
-            if self.options.engine == Engine::Auto && !self.refute_suspects(work) {
+            if self.options.engine == Engine::Auto
+                && self.record.rejections < MOST_REJECTIONS
+                && !self.refute_suspects(work)
+            {
                 let engine = if turn % 2 == 0 { Engine::Auto } else { Engine::Sat };
                 let size = if turn < 2 { SMALL_PROGRAM } else { LAST_RESORT_PROGRAM };
                 let budget = Budget { first: true, ..self.budget(work.max(100 * MILLISECOND), &self.clock) };
@@ -220,9 +223,17 @@ impl<'r> Run<'r> {
         if self.record.is_proven(goal) || clock.has_ended() {
             return;
         }
-        let mut proof = None;
+        let (mut proof, mut sketch) = (None, None);
         if self.options.engine == Engine::Auto {
-            self.bound(&mut aim, Some(&Budget { assisted: true, ..self.budget(self.patience / 8, &clock.part(0.2)) }));
+            let budget = Budget { assisted: true, ..self.budget(self.patience / 8, &clock.part(0.2)) };
+            self.bound(&mut aim, Some(&budget));
+            if !self.record.is_proven(goal) {
+                let patterns = self.budget(self.patience.max((self.factor * 3e8) as u64), &clock.part(0.5));
+                sketch = bound::tighten(self.problem, goal, &aim.frame, &mut aim.cover, &patterns);
+            }
+            if sketch.is_some() {
+                self.bound(&mut aim, Some(&Budget { clock: clock.part(0.2), ..budget }));
+            }
             if !self.record.is_proven(goal) {
                 let budget = self.budget((self.patience / 3).max((self.factor * 3e8) as u64), &clock);
                 proof = Proof::start(self.problem, &self.record, goal, (Engine::Auto, SMALL_PROGRAM), budget);
@@ -231,6 +242,9 @@ impl<'r> Run<'r> {
         if let Some(proof) = proof.take_if(|_| !clock.is_timed()) {
             proof.finish(&mut self.record);
             self.team.take_aim(&aim, self.record.best().expect("a placement is never lost"));
+        }
+        if let Some(sketch) = sketch.filter(|_| !self.problem.has_running_replicas()) {
+            self.team.branch_off(Search::new(self.problem, &aim, &sketch, self.options.seed));
         }
         self.search(&mut aim, self.patience, &clock, proof);
     }
@@ -267,7 +281,7 @@ impl<'r> Run<'r> {
             proof.iter_mut().for_each(|proof| proof.collect(&mut self.record, Duration::ZERO));
             self.record.report();
             (idle, done, unconfirmed) = (idle + work, done + work, unconfirmed + work);
-            if knob!("fixed", 0.0) == 0.0 && (mark - value(&self.record)).abs() > mark.abs() / 2000 {
+            if (mark - value(&self.record)).abs() > mark.abs() / 2000 {
                 (idle, mark) = (0, value(&self.record));
             }
         }

@@ -63,7 +63,7 @@ impl<'r> Record<'r> {
         let placement = self.problem.placement(&candidate.assignment);
         if let Err(stuck) = self.observer.reach(&placement) {
             self.rejected = Some(placement);
-            self.rejections += 1;
+            self.rejections = if self.observer.rejects_all() { u32::MAX } else { self.rejections.saturating_add(1) };
             return Err(stuck.into_iter().map(|replica| replica.role).collect());
         }
         self.accepted = Some((candidate, placement));

@@ -29,6 +29,12 @@ impl<'p> Team<'p> {
         self.searches.insert(0, first);
     }
 
+    /// Has the first search start afresh, and go on alone.
+    pub fn branch_off(&mut self, mut search: Search<'p>) {
+        search.independent = true;
+        self.searches[0] = search;
+    }
+
     pub fn take_aim(&mut self, aim: &Aim, found: &Found) {
         self.searches.iter_mut().for_each(|search| search.take_aim(aim, found));
     }
@@ -63,7 +69,7 @@ impl<'p> Team<'p> {
         self.searches.iter().filter_map(|search| search.best.as_ref()).for_each(|found| record.offer(found));
         if let Some(best) = record.best() {
             let behind = |search: &&mut Search| {
-                !search.anneals()
+                !search.goes_its_own_way()
                     && search.best.as_ref().is_none_or(|own| own.score[..=aim.goal] > best.score[..=aim.goal])
             };
             self.searches.iter_mut().filter(behind).for_each(|search| search.adopt(best));

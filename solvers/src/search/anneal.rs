@@ -4,14 +4,20 @@ use plan_models::MachineId;
 use smallvec::{SmallVec, smallvec};
 
 use super::id_set::{pick, scatter};
-use super::{Aim, Search, knob};
+use super::{Aim, Search};
 use crate::graph::VariableId;
 use crate::problem::{ReplicaId, Score};
 
+/// How many replicas of a machine are tried as the one to push out.
+const MOST_PARTNERS: usize = 12;
+
 const STEPS_PER_KICK: usize = 256;
 const SAMPLES: usize = 600;
+/// What leaving home costs a replica, in temperatures.
+const DEPARTURE_TOLL: f64 = 4.5;
+const MAKE_WAY_CHANCE: f32 = 0.06;
 
-type Shifts = SmallVec<[(ReplicaId, MachineId); 3]>;
+type Shifts = SmallVec<[(ReplicaId, MachineId); 8]>;
 
 enum Proposal {
     Shifts(Shifts),
@@ -46,21 +52,36 @@ impl Search<'_> {
         changes.retain(|&change| change > 0);
         changes.sort_unstable();
         let quantile = |share: usize| changes.get(changes.len() * share / 100).map_or(1.0, |&change| change as f64);
-        Scale { small: quantile(5), typical: quantile(knob!("quantile", 70.0) as usize) }
+        Scale { small: quantile(5), typical: quantile(70) }
     }
 
     /// The loss in the goal that a step may make at this point of the run.
     pub(super) fn tolerated_loss(&mut self, aim: &Aim) -> i64 {
-        let hot = self.scale.typical * f64::from(knob!("hot", 0.3));
-        let cold = (self.scale.small * 0.05).min(hot * f64::from(knob!("cold", 0.002)));
-        (-hot * (cold / hot).powf(aim.progress) * (1.0 - self.rng.f64()).ln()) as i64
+        (-self.temperature(aim) * (1.0 - self.rng.f64()).ln()) as i64
+    }
+
+    /// How many more replicas are away after the step. There are far more ways to leave than to return, so without a
+    /// toll on it heat alone would scatter them all.
+    fn departures(&self, proposal: &Proposal) -> f64 {
+        let Proposal::Shifts(shifts) = proposal else { return 0.0 };
+        let leaves = |&(replica, to): &(ReplicaId, MachineId)| {
+            i8::from(self.state.is_at_home(replica)) - i8::from(self.state.homes[replica] == Some(to))
+        };
+        shifts.iter().map(leaves).sum::<i8>().into()
+    }
+
+    fn temperature(&self, aim: &Aim) -> f64 {
+        let hot = self.scale.typical * 10.0;
+        let cold = (self.scale.small * 0.2).min(hot * 0.0005);
+        hot * (cold / hot).powf(aim.progress)
     }
 
     pub(super) fn anneal(&mut self, aim: &Aim) {
-        let mut score = self.accepted_score.clone();
+        let (mut score, temperature) = (self.accepted_score.clone(), self.temperature(aim));
         for _ in 0..STEPS_PER_KICK {
             let Some(proposal) = self.propose() else { continue };
-            let tolerated = self.tolerated_loss(aim);
+            let tolerated =
+                ((-(1.0 - self.rng.f64()).ln() - self.departures(&proposal) * DEPARTURE_TOLL) * temperature) as i64;
             if !self.may_pass(&proposal, aim.goal, tolerated) {
                 continue;
             }
@@ -147,12 +168,13 @@ impl Search<'_> {
             return Some(shifts);
         }
         let (state, own) = (&self.state, needs(replica));
-        let onward = self.rng.f32() < knob!("onward", 0.25);
-        let other = scatter(&mut self.rng, &self.state.hosted[to], knob!("others", 12.0) as usize).find(|&other| {
+        let onward = self.rng.f32() < 0.25;
+        let other = scatter(&mut self.rng, &self.state.hosted[to], MOST_PARTNERS).find(|&other| {
             state.has_room_without(to, own, needs(other)) && (onward || state.has_room_without(from, needs(other), own))
         });
         self.work += 100;
-        let other = other.filter(|&other| self.may_move(other))?;
+        let Some(other) = other else { return self.make_way(replica, to) };
+        self.may_move(other).then_some(())?;
         let next = if onward {
             (0..8).find_map(|_| {
                 self.destination(other).filter(|&next| next != to && self.state.has_room(next, needs(other)))
@@ -162,6 +184,46 @@ impl Search<'_> {
         };
         shifts.push((other, next));
         Some(shifts)
+    }
+
+    /// Sends several smaller replicas from `to` elsewhere, if that makes room for `replica`.
+    fn make_way(&mut self, replica: ReplicaId, to: MachineId) -> Option<Shifts> {
+        let (problem, from) = (self.problem, self.state.machine(replica)?);
+        let needs = |replica| problem.needs(problem.kind(replica));
+        (self.rng.f32() < MAKE_WAY_CHANCE).then_some(())?;
+        let add = |excess: &mut [i64], needs: &[i64], sign: i64| {
+            excess.iter_mut().zip(needs).for_each(|(sum, need)| *sum += sign * need)
+        };
+        let [mut left, mut entered] = [from, to].map(|machine| SmallVec::<[i64; 16]>::from(self.state.excess(machine)));
+        add(&mut left, needs(replica), -1);
+        add(&mut entered, needs(replica), 1);
+        let mut shifts: Shifts = smallvec![(replica, to)];
+        let others: SmallVec<[_; 16]> = scatter(&mut self.rng, &self.state.hosted[to], 16).collect();
+        for other in others {
+            self.work += 40;
+            let helps = entered.iter().zip(needs(other)).any(|(&excess, &need)| excess > 0 && need > 0);
+            if !helps || !self.may_move(other) {
+                continue;
+            }
+            let fits_back = left.iter().zip(needs(other)).all(|(excess, need)| excess + need <= 0);
+            let next = if fits_back && problem.admits(problem.kind(other), from) {
+                add(&mut left, needs(other), 1);
+                Some(from)
+            } else {
+                self.work += 100;
+                let is_new = |next: &MachineId| *next != from && shifts.iter().all(|shift| shift.1 != *next);
+                (0..4).find_map(|_| {
+                    self.destination(other).filter(is_new).filter(|&next| self.state.has_room(next, needs(other)))
+                })
+            };
+            let Some(next) = next else { continue };
+            add(&mut entered, needs(other), -1);
+            shifts.push((other, next));
+            if entered.iter().all(|&excess| excess <= 0) {
+                return Some(shifts);
+            }
+        }
+        None
     }
 
     /// A random machine that may take `replica`.

@@ -4,11 +4,14 @@ use std::cmp::Reverse;
 
 use plan_models::{MachineId, Measure, Table};
 
+use super::Search;
 use super::id_set::scatter;
 use super::parcels::BARRED;
-use super::{Search, knob};
 use crate::bound::{Cover, cheapest_fleet};
 use crate::problem::{ClassId, ReplicaId, Shape};
+
+/// The first fleet has this much of what the cover asks for.
+const MARGIN: f64 = 1.01;
 
 /// How many open machines a replica looks at first, and how many more if none of those will do.
 const SAMPLES: [usize; 2] = [24, 600];
@@ -35,7 +38,7 @@ impl Search<'_> {
         });
         let price = |class| if by_count == Some(true) { 1 } else { problem.classes[class].cost };
         self.work += crate::clock::MILLISECOND / 2;
-        let wanted = cheapest_fleet(cover, &counts, price, f64::from(knob!("margin", 1.01)));
+        let wanted = cheapest_fleet(cover, &counts, price, MARGIN);
         for class in problem.classes.ids() {
             let helps = cover.rows.iter().any(|row| row.supply[class] > 0);
             let wanted = wanted.as_ref().map_or(if helps { counts[class].1 } else { 0 }, |wanted| wanted[class]);

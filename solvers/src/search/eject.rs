@@ -4,11 +4,20 @@
 use plan_models::MachineId;
 use smallvec::SmallVec;
 
-use super::exchange::Exchange;
+use super::Search;
+use super::exchange::{Exchange, PAIRED};
 use super::id_set::scatter;
 use super::parcels::{BARRED, Pressure};
-use super::{Search, knob};
 use crate::problem::ReplicaId;
+
+/// What a replica gains by a step in which none finds a place, against 1 for the mean need of a resource.
+const MOST_GAIN: f32 = 0.3;
+
+/// How many machines it offers them to.
+const WINDOW: usize = 50;
+
+/// How many waiting replicas a step offers.
+const MOST_OFFERED: usize = 6;
 
 /// Makes any overflow cost more than all worth.
 const NO_OVERFLOW: f32 = 1e15;
@@ -24,11 +33,11 @@ impl Search<'_> {
     pub(super) fn ejection_step(&mut self, exchange: &mut Exchange) {
         let Exchange { given, partners, scan, .. } = exchange;
         given.replicas.clear();
-        given.replicas.extend(scatter(&mut self.rng, &self.waiting, knob!("pool", 6.0) as usize));
+        given.replicas.extend(scatter(&mut self.rng, &self.waiting, MOST_OFFERED));
         given.list(self.problem, &self.weights, 4);
         scan.set_needs(given, self.problem.resources);
         partners.clear();
-        self.sample_open(self.problem.kind(given.replicas[0]), knob!("ewindow", 50.0) as usize, partners);
+        self.sample_open(self.problem.kind(given.replicas[0]), WINDOW, partners);
 
         let mut best =
             Ejection { loss: 0.0, machine: MachineId(0), arriving: SmallVec::new(), leaving: SmallVec::new() };
@@ -45,14 +54,14 @@ impl Search<'_> {
         }
         if best.arriving.is_empty() {
             for &replica in &exchange.given.replicas {
-                self.worth[replica] += knob!("gain", 0.3) * self.rng.f32();
+                self.worth[replica] += MOST_GAIN * self.rng.f32();
             }
         }
     }
 
     fn price_ejections(&mut self, exchange: &mut Exchange, machine: MachineId, best: &mut Ejection) {
         let Exchange { given, taken, scan, pressures, .. } = exchange;
-        self.offer(taken, machine, None, knob!("take", 7.0) as u8);
+        self.offer(taken, machine, None, PAIRED);
         for (parcels, sign) in [(&mut *given, -1.0), (&mut *taken, 1.0)] {
             parcels.tolls.clear();
             parcels.tolls.push(0.0);

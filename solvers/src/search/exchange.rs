@@ -3,10 +3,16 @@
 use plan_models::MachineId;
 use smallvec::SmallVec;
 
+use super::Search;
 use super::id_set::scatter;
 use super::parcels::{BARRED, Parcels, Pressure, Scan};
-use super::{Search, knob};
 use crate::problem::ReplicaId;
+
+/// How many partners a step prices in full; half as many once it has a trade.
+const MOST_SCANS: usize = 32;
+
+/// How many of a partner's replicas are offered in pairs too.
+pub const PAIRED: u8 = 7;
 
 /// A machine with more replicas than this offers a sample of them.
 const MOST_OFFERED: usize = 31;
@@ -34,7 +40,7 @@ impl Search<'_> {
     /// Makes a trade that lowers the weighted total, if one of `exchange.partners` has one. The `culprit` breaks a
     /// rule where it is, so its move may gain.
     pub(super) fn trade(&mut self, exchange: &mut Exchange, source: MachineId, culprit: Option<ReplicaId>) -> bool {
-        self.offer(&mut exchange.given, source, culprit, knob!("give", 8.0) as u8);
+        self.offer(&mut exchange.given, source, culprit, PAIRED + 1);
         exchange.scan.set_needs(&exchange.given, self.problem.resources);
         let culprit = culprit.filter(|culprit| exchange.given.replicas.first() == Some(culprit));
         let strain = self.weights.strain(&self.state, source);
@@ -48,8 +54,8 @@ impl Search<'_> {
             }
             self.price_trades(exchange, [source, partner], culprit, &mut best);
             scans += 1;
-            let enough = if best.shifts.is_empty() { knob!("scans", 32.0) } else { knob!("found", 16.0) };
-            if scans >= enough as usize || (culprit.is_none() && best.gain >= 0.999 * strain) {
+            let enough = if best.shifts.is_empty() { MOST_SCANS } else { MOST_SCANS / 2 };
+            if scans >= enough || (culprit.is_none() && best.gain >= 0.999 * strain) {
                 break;
             }
         }
@@ -78,7 +84,7 @@ impl Search<'_> {
         if self.state.frame.frozen || self.restrains_some() {
             parcels.replicas.retain(|&replica| self.may_move(replica));
         }
-        if self.weights.prices.moves > knob!("freefirst", 0.1) {
+        if self.weights.prices.moves > 0.1 {
             // Those that have moved already move again for free, so they are the ones to pair.
             let start = usize::from(first.is_some());
             let mut free = start;
@@ -142,7 +148,7 @@ impl Search<'_> {
             given.tolls[1] += toll;
             priced[0] = 1 << 1;
         }
-        self.offer(taken, partner, None, knob!("take", 7.0) as u8);
+        self.offer(taken, partner, None, PAIRED);
         self.start_tolls(taken, partner, source);
         pressures.clear();
         pressures.extend((0..self.problem.resources).map(|resource| {

@@ -9,6 +9,7 @@ mod eject;
 mod exchange;
 mod expressions;
 mod fleet;
+mod homing;
 mod id_set;
 mod kicks;
 mod levels;
@@ -40,15 +41,6 @@ use crate::bound::Cover;
 use crate::clock::Clock;
 use crate::graph::{BuiltIn, VariableId};
 use crate::problem::{Assignment, Frame, Problem, ReplicaId, Score};
-
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f32> =
-            std::sync::LazyLock::new(|| std::env::var(concat!("K_", $name)).map_or($default, |v| v.parse().unwrap()));
-        *VALUE
-    }};
-}
-pub(crate) use knob;
 
 /// The goal to work on, and what the goals before it leave.
 pub struct Aim {
@@ -115,6 +107,8 @@ pub struct Search<'p> {
     /// Kinds that stay at home, because no safe order was found for moving them.
     held: FixedBitSet,
     pinned: bool,
+    /// It follows a start of its own until the next aim.
+    pub independent: bool,
     /// Global attempts repair by ejection. The other way takes over after a failure.
     ejecting: bool,
     /// What it is worth to have each replica placed.
@@ -158,6 +152,7 @@ impl<'p> Search<'p> {
             restrained: None,
             held: FixedBitSet::new(),
             pinned: problem.kinds.iter().any(|kind| problem.sets[kind.set].classes.is_empty()),
+            independent: false,
             ejecting: false,
             worth: Table::default(),
             last_opened: None,
@@ -211,6 +206,7 @@ impl<'p> Search<'p> {
         self.adopt(found);
         self.weights.prices = Prices::new(problem, aim.goal);
         (self.boldness, self.failures, self.tactics) = (0.5, 0, Tactics::new(problem, aim.goal));
+        self.independent = false;
         self.state.goal_prices.clear();
         for goal in 0..=aim.goal {
             let is_expression = problem.graph.goals[goal].is_some();
@@ -248,8 +244,8 @@ impl<'p> Search<'p> {
     }
 
     /// Whether it goes through worse assignments on purpose, and so must not be led by another search.
-    pub fn anneals(&self) -> bool {
-        self.best.is_some() && self.tactics.anneals()
+    pub fn goes_its_own_way(&self) -> bool {
+        self.independent || (self.best.is_some() && self.tactics.anneals())
     }
 
     /// From now on, replicas of the roles in `stuck` do not leave their homes.

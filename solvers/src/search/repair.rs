@@ -2,11 +2,14 @@
 
 use plan_models::{MachineId, RoleId};
 
+use super::Search;
 use super::exchange::Exchange;
 use super::id_set::{pick, scatter};
 use super::rules::BETWEEN_DOMAINS;
-use super::{Search, knob};
 use crate::problem::{Form, FormId, Kind, ReplicaId, Shape, TallyId};
+
+/// A stuck weight gains a random share of itself, up to this.
+const MOST_RAISE: f32 = 2.0;
 
 /// How many open machines a step looks at.
 const WINDOW: usize = 400;
@@ -21,7 +24,7 @@ impl<'p> Search<'p> {
     pub(super) fn repair_step(&mut self, exchange: &mut Exchange) {
         self.work += 100;
         let choice = self.rng.usize(..self.state.violation_count());
-        let raise = 1.0 + knob!("raise", 2.0) * self.rng.f32();
+        let raise = 1.0 + MOST_RAISE * self.rng.f32();
         if let Some(&machine) = self.state.overloaded.get(choice) {
             let hosted = pick(&mut self.rng, &self.state.hosted[machine]).expect("an overloaded machine is used");
             self.list_partners(exchange, machine, &Blame { replica: hosted, toward: None }, false);

@@ -3,10 +3,15 @@
 use plan_models::{MachineId, Table};
 use smallvec::SmallVec;
 
+use super::Search;
 use super::id_set::pick;
-use super::{Search, knob};
 use crate::bound::Cover;
 use crate::problem::ClassId;
+
+/// Each swap is the best of a random number of samples, so that attempts differ.
+const MOST_SAMPLES: usize = 600;
+
+const SIDEWAYS_CHANCE: f32 = 0.3;
 
 /// A change of fleet.
 #[derive(Clone, Default)]
@@ -22,6 +27,8 @@ struct Draft<'d> {
     slack: Vec<f64>,
     /// Per row, about what one machine supplies, in the same unit.
     grain: Vec<f64>,
+    /// The classes that supply anything.
+    useful: Vec<ClassId>,
     opened: Table<ClassId, usize>,
     closed: rustc_hash::FxHashSet<MachineId>,
 }
@@ -38,7 +45,7 @@ impl Search<'_> {
         let (mut swaps, mut saved) = (Vec::new(), 0);
         let alike = self.problem.classes.len() == 1;
         // A first step sideways reaches fleets that no single swap does.
-        if !alike && self.rng.f32() < knob!("sideways", 0.3) {
+        if !alike && self.rng.f32() < SIDEWAYS_CHANCE {
             let swap = self.random_swap(&draft).filter(|swap| draft.ease_after(self, swap).is_some());
             saved += swap.iter().map(|swap| self.saving(swap, price)).sum::<i64>();
             swaps.extend(swap.inspect(|swap| draft.apply(self, swap)));
@@ -46,7 +53,7 @@ impl Search<'_> {
         while saved < saving {
             let ease = draft.ease_after(self, &Swap::default()).unwrap_or(f64::MIN);
             let mut best: Option<(f64, Swap)> = None;
-            for _ in 0..if alike { 4 } else { self.rng.usize(10..knob!("swaps", 600.0) as usize) } {
+            for _ in 0..if alike { 4 } else { self.rng.usize(10..MOST_SAMPLES) } {
                 self.work += 250;
                 let Some(swap) = self.random_swap(&draft) else { continue };
                 let gain = self.saving(&swap, price).min(saving - saved);
@@ -74,7 +81,8 @@ impl Search<'_> {
         let slack: Vec<f64> = cover.rows.iter().map(|row| supplied(row) - 1.0).collect();
         let grain = slack.iter().map(|slack| (1.0 + slack) / fleet.open.len().max(1) as f64).collect();
         self.work += (cover.rows.len() * cover.counts.len()) as u64;
-        Draft { cover, slack, grain, opened: vec![0; cover.counts.len()].into(), closed: Default::default() }
+        let useful = cover.counts.ids().filter(|&class| cover.rows.iter().any(|row| row.supply[class] > 0)).collect();
+        Draft { cover, slack, grain, useful, opened: vec![0; cover.counts.len()].into(), closed: Default::default() }
     }
 
     fn saving(&self, swap: &Swap, price: &dyn Fn(ClassId) -> i64) -> i64 {
@@ -94,7 +102,7 @@ impl Search<'_> {
             // Half of the time a class that has proven useful, as a catalogue holds mostly poor ones.
             let class = match pick(&mut self.rng, &self.state.fleet.open) {
                 Some(machine) if self.rng.bool() => self.problem.class_of[machine],
-                _ => self.rng.usize(..self.problem.classes.len()).into(),
+                _ => pick(&mut self.rng, &draft.useful)?,
             };
             let promised = draft.opened[class] + swap.opened.iter().filter(|&&opened| opened == class).count();
             let pointless = swap.closed.iter().any(|&machine| self.problem.class_of[machine] == class);
@@ -142,7 +150,7 @@ impl Draft<'_> {
                 return None;
             }
             if demand.wants_slack {
-                ease -= 1.0 / (slack + f64::from(knob!("grain", 0.1)) * self.grain[row] + 1e-6);
+                ease -= 1.0 / (slack + 0.1 * self.grain[row] + 1e-6);
             }
         }
         Some(ease)

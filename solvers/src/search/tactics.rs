@@ -2,13 +2,14 @@
 
 use plan_models::{Measure, ResourceId};
 
-use super::knob;
 use crate::graph::BuiltIn;
 use crate::problem::Problem;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tactic {
     Cheapen,
+    /// Moves all that one or two machines hold to a cheaper one.
+    Downsize,
     Thin,
     Cool(Option<ResourceId>),
     /// Changes the numbers of replicas that the goal counts.
@@ -42,15 +43,18 @@ impl Tactics {
         let (is_expression, goal) = (problem.graph.goals[goal].is_some(), &problem.model.goals[goal]);
         let mut shares = match (&goal.measure, goal.maximize) {
             (Measure::Replicas(_), _) => vec![(Tactic::Grow, 1.0)],
+            (Measure::Cost, false) if problem.classes.len() > 1 => {
+                vec![(Tactic::Cheapen, 1.0), (Tactic::Downsize, 0.15)]
+            }
             (Measure::Cost, false) => vec![(Tactic::Cheapen, 1.0)],
             (Measure::MachineCount, false) => vec![(Tactic::Thin, 1.0)],
             (&Measure::Peak(resource), false) => vec![(Tactic::Cool(resource), 1.0)],
-            (Measure::Moves, false) => vec![(Tactic::AllHome, knob!("allhome", 0.2).into()), (Tactic::OneHome, 1.0)],
+            (Measure::Moves, false) => vec![(Tactic::AllHome, 0.2), (Tactic::OneHome, 1.0)],
             (Measure::Penalty, false) => vec![(Tactic::MendPreference, 1.0), (Tactic::Anneal, 0.5)],
-            _ => vec![(Tactic::Anneal, 1.0), (Tactic::Displace, knob!("displace", 0.05).into())],
+            _ => vec![(Tactic::Anneal, 1.0), (Tactic::Displace, 0.1)],
         };
         if is_expression {
-            shares.push((Tactic::Nudge, knob!("nudge", 0.1).into()));
+            shares.push((Tactic::Nudge, 0.1));
             shares.extend(problem.graph.measures.iter().filter_map(|measure| match *measure {
                 BuiltIn::Cost => Some((Tactic::Cheapen, 0.5)),
                 BuiltIn::MachineCount => Some((Tactic::Thin, 0.5)),

@@ -4,11 +4,12 @@
 use plan_models::{MachineId, Measure, Table};
 
 use super::id_set::IdSet;
-use super::knob;
 use super::rules::{Change, Rules};
 use super::state::State;
 use crate::graph::RootId;
 use crate::problem::{FormId, KindId, Problem};
+
+const KEPT_ON_FADING: f32 = 0.95;
 
 const HEAVIEST: f32 = 1e12;
 const HEAVIEST_ROOT: i64 = 1 << 20;
@@ -71,7 +72,7 @@ impl Prices {
     pub fn importance(index: usize, goal: usize) -> f32 {
         match index.cmp(&goal) {
             std::cmp::Ordering::Less => 4.0,
-            std::cmp::Ordering::Equal => knob!("own", 1.0),
+            std::cmp::Ordering::Equal => 1.0,
             std::cmp::Ordering::Greater => 0.02 / (index - goal).pow(2) as f32,
         }
     }
@@ -155,9 +156,9 @@ impl Weights {
     /// Fades after as many raises as there are violations, so that a weight gains whatever the fleet's size.
     fn count_raise(&mut self, state: &mut State) {
         self.raises += 1;
-        let period = state.violation_count().max(self.raised_machines.len() / 4) + knob!("period", 4.0) as usize;
+        let period = state.violation_count().max(self.raised_machines.len() / 4) + 4;
         if self.raises >= period {
-            self.fade(state, knob!("fade", 0.95));
+            self.fade(state, KEPT_ON_FADING);
         }
     }
 

@@ -120,3 +120,30 @@ fn a_contradiction_in_a_large_fleet_is_narrowed_to_its_roles() {
     let outcome = solve(&Model::from_yaml(&text).unwrap(), &Options::default(), &mut Unobserved).unwrap();
     assert!(matches!(&outcome, Outcome::Infeasible { among } if among == &[RoleId(0), RoleId(1)]), "{outcome:?}");
 }
+
+#[test]
+fn the_bound_sees_room_that_large_replicas_waste() {
+    let mut text = String::from("machines: {node: {count: 200, resources: {cpu: 100, memory: 100}}}\nroles:\n");
+    for role in 0..90 {
+        // Any two fit together and no three do, though the totals would fit on 40 machines.
+        let (cpu, memory) = [(50, 10), (10, 50), (41, 41)][if role % 9 == 0 { role / 9 % 2 } else { 2 }];
+        text += &format!("  r{role}: {{needs: {{cpu: {cpu}, memory: {memory}}}}}\n");
+    }
+    let model = Model::from_yaml(&text).unwrap();
+    let (solution, values) = solved(&model, &Options::default(), &mut Unobserved);
+    assert_eq!((values[2], solution.bounds[2]), (45.into(), Some(45.into())));
+}
+
+#[test]
+fn a_scarce_bargain_does_not_hide_the_dearer_machines() {
+    let model = Model::from_yaml(
+        "machines:
+  bargain: {count: 2, resources: {cpu: 8}, cost: 1}
+  plain: {count: any, resources: {cpu: 4}, cost: 2}
+  overpriced: {count: any, resources: {cpu: 4}, cost: 3}
+roles: {web: {replicas: 7, needs: {cpu: 4}}}",
+    )
+    .unwrap();
+    let (solution, values) = solved(&model, &Options::default(), &mut Unobserved);
+    assert_eq!((values[2], solution.bounds[2]), (8.into(), Some(8.into())));
+}
