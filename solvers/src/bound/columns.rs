@@ -10,10 +10,13 @@ use rustc_hash::FxBuildHasher;
 
 use super::knapsack::{Piece, fill};
 use super::{Cover, Demand, fleet};
-use crate::exact::Budget;
+use crate::clock::MILLISECOND;
+use crate::exact::{Budget, Finding, milp};
 use crate::problem::{Assignment, ClassId, Frame, Kind, Problem, fitting};
+use crate::program::{Program, Sum};
 
 const MOST_SIZES: usize = 600;
+const MOST_SIZES_IN_WHOLE: usize = 80;
 const MOST_OFFERS: usize = 400;
 /// The search for a pattern grows longer, between these, whenever it finds none.
 const FEWEST_NODES: u64 = 2_000;
@@ -111,7 +114,41 @@ pub fn generate(
         inertia = if columns.len() == known { 0.0 } else { 0.5 };
         nodes *= if is_stuck { 6 } else { 1 };
     };
+    let stocks: Vec<_> = offers.iter().map(|offer| stock(offer) as i64).collect();
+    let usage = in_whole_machines(&columns, &counts, &offers, &stocks, budget).unwrap_or(usage);
     Some(Patterns { row: best?.1, sketch: sketch(problem, &sizes, &offers, columns.into_iter().zip(usage).collect()) })
+}
+
+/// The cheapest whole number of each pattern that is found to hold all replicas. Rounding loses up to a machine for
+/// each size, which is much where the sizes are few and the machines large.
+fn in_whole_machines(
+    columns: &[Column],
+    counts: &[i64],
+    offers: &[Offer],
+    stocks: &[i64],
+    budget: &Budget,
+) -> Option<Vec<f64>> {
+    (counts.len() <= MOST_SIZES_IN_WHOLE).then_some(())?;
+    let (mut program, mut price) = (Program::default(), Sum::default());
+    let (mut held, mut bought) = (vec![Sum::default(); counts.len()], vec![Sum::default(); offers.len()]);
+    let mut usage = Vec::new();
+    for (offer, pattern) in columns {
+        let times =
+            program.variable(0, pattern.iter().map(|&(size, count)| num_integer::div_ceil(counts[size], count)).max()?);
+        pattern.iter().for_each(|&(size, count)| held[size] += times.clone() * count);
+        bought[*offer] += &times;
+        price += times.clone() * (offers[*offer].price * 1000.0) as i64;
+        usage.push(times);
+    }
+    held.into_iter().zip(counts).for_each(|(held, &count)| program.at_most(count, held));
+    bought.into_iter().zip(stocks).for_each(|(bought, &stock)| program.at_most(bought, stock));
+    let (budget, mut best) = (Budget { work: budget.work.min(600 * MILLISECOND), ..budget.clone() }, None);
+    milp::minimise(&program, &price, &budget, &mut |finding| {
+        if let Finding::Solution(values) = finding {
+            best = Some(values);
+        }
+    });
+    best.map(|values| usage.iter().map(|times| times.value(&values) as f64).collect())
 }
 
 fn sizes<'p>(problem: &'p Problem) -> Option<Vec<Size<'p>>> {
@@ -174,11 +211,11 @@ fn sketch(problem: &Problem, sizes: &[Size], offers: &[Offer], mut columns: Vec<
             let in_stock =
                 offers[offer].classes.iter().filter(|&&class| taken[class] < problem.classes[class].machines.len());
             let Some(&class) = in_stock.min_by_key(|&&class| taken[class]) else { break };
-            if pattern.iter().any(|&(size, count)| left[size].len() < count as usize) {
+            if usage.fract() > 0.0 && pattern.iter().any(|&(size, count)| left[size].len() < count as usize) {
                 break;
             }
             for &(size, count) in &pattern {
-                let rest = left[size].len() - count as usize;
+                let rest = left[size].len().saturating_sub(count as usize);
                 left[size].drain(rest..).for_each(|replica| {
                     assignment.machines[replica.into()] = Some(problem.classes[class].machines[taken[class]])
                 });

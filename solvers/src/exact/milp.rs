@@ -26,6 +26,8 @@ pub fn minimise(program: &Program, objective: &Sum, budget: &Budget, report: &mu
         return report(Finding::Bound(objective.constant));
     }
     let Some(mut model) = build(program, objective, true, budget) else { return };
+    // Its presolve has refuted small programs that have solutions, so no bound that went through it is proven.
+    model.set_option("presolve", "off");
     model.set_option("mip_rel_gap", 0.0);
     model.set_option("mip_abs_gap", 0.0);
     if !suits(program) {

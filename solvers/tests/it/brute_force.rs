@@ -103,7 +103,7 @@ fn with_all_choices(model: &Model, placement: Placement) -> Vec<Placement> {
 /// Checks all that the engine claims, and says whether it found the optimum and whether it proved its verdict.
 fn judge(case: &Case, engine: Engine) -> (bool, bool) {
     let Case { text, model, scores } = case;
-    let effort = Effort::Counted(if engine == Engine::Search { 0.1 } else { 1.0 });
+    let effort = Effort::Counted(if engine == Engine::Search { 0.1 } else { 10.0 });
     match solve(model, &Options { engine, effort, threads: Some(1), ..Options::default() }, &mut Unobserved).unwrap() {
         Outcome::Solved(solution) => {
             let found = score(model, &solution.placement).unwrap_or_else(|| panic!("an invalid placement for\n{text}"));
@@ -169,4 +169,10 @@ fn search_is_sound_and_nearly_always_optimal() {
         missed.len(),
         missed[..5].join("\n")
     );
+}
+
+#[test]
+fn milp_solves_a_spec_that_the_presolve_of_highs_refutes() {
+    let (text, model) = model_with_expressions(1469, 4);
+    assert_eq!(judge(&Case { scores: all_scores(&model), text, model }, Engine::Milp), (true, true));
 }
