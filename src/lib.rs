@@ -23,10 +23,12 @@ pub mod operators;
 pub mod order;
 pub mod profile;
 pub mod render;
+pub mod report;
 pub mod result;
 pub mod roll;
 mod schema;
 pub mod shell;
+pub mod study;
 mod yaml_text;
 
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};

@@ -20,6 +20,7 @@ mod setup;
 mod show;
 mod solve;
 mod solving;
+mod study;
 mod why;
 
 use std::io::Write;
@@ -51,6 +52,10 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Why(why::Args),
+    Whatif(study::WhatIf),
+    Headroom(study::Headroom),
+    Survive(study::Survive),
+    Size(study::Size),
     Roll(roll::Args),
     Import(import::Args),
     Show(show::Args),
@@ -99,6 +104,10 @@ pub fn run() -> Exit {
         None => solve::run(&cli.solve),
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Why(args)) => why::run(&args),
+        Some(Command::Whatif(args)) => study::whatif(&args),
+        Some(Command::Headroom(args)) => study::headroom(&args),
+        Some(Command::Survive(args)) => study::survive(&args),
+        Some(Command::Size(args)) => study::size(&args),
         Some(Command::Roll(args)) => roll::run(&args),
         Some(Command::Import(args)) => import::run(&args),
         Some(Command::Show(args)) => show::run(&args),

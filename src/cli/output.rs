@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::ColorChoice;
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use plan::models::{Sources, Spec};
 use plan::render::Detail;
 use serde::Serialize;
@@ -14,18 +15,39 @@ use tempfile::NamedTempFile;
 
 use super::input::is_standard_stream;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
 }
 
+/// Plans and studies also come as a page and as a table.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Form {
+    Text,
+    Json,
+    Html,
+    Csv,
+}
+
+impl From<Format> for Form {
+    fn from(format: Format) -> Self {
+        if format == Format::Json { Self::Json } else { Self::Text }
+    }
+}
+
+/// The formats that a command offers; the first is its default.
+pub trait Formats: ValueEnum + Into<Form> + Copy + Send + Sync + 'static {}
+
+impl Formats for Format {}
+impl Formats for Form {}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
-pub struct OutputArgs {
+pub struct OutputArgs<F: Formats = Format> {
     /// [default: what the extension of -o says, or else text]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<F>,
     #[command(flatten)]
     pub destination: Destination,
     /// List everything, where text would fold it
@@ -40,11 +62,11 @@ pub struct Destination {
     pub output: Option<PathBuf>,
 }
 
-impl OutputArgs {
-    pub fn format(&self) -> Format {
+impl<F: Formats> OutputArgs<F> {
+    pub fn format(&self) -> F {
         let extension = self.destination.file().and_then(Path::extension).and_then(|extension| extension.to_str());
-        let implied = extension.and_then(|extension| clap::ValueEnum::from_str(extension, true).ok());
-        self.format.or(implied).unwrap_or(Format::Text)
+        let implied = extension.and_then(|extension| F::from_str(extension, true).ok());
+        self.format.or(implied).unwrap_or(F::value_variants()[0])
     }
 
     pub fn detail(&self) -> Detail {
@@ -55,7 +77,7 @@ impl OutputArgs {
     /// that is bound for that file goes to standard output.
     pub fn sparing(&self, from: Option<&Path>, has_placement: bool) -> &Destination {
         static STANDARD_OUTPUT: Destination = Destination { output: None };
-        match from.filter(|from| self.destination.is(from) && !(has_placement && self.format() == Format::Json)) {
+        match from.filter(|from| self.destination.is(from) && !(has_placement && self.format().into() == Form::Json)) {
             Some(from) => {
                 super::tell(&format!(
                     "{} is left as it was, since this result cannot take its place.\n",

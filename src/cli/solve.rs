@@ -3,11 +3,13 @@
 use anyhow::Result;
 use plan::explain::{Explanation, Partial, best_effort};
 use plan::models::{Model, Spec};
+use plan::render::Detail;
+use plan::report::Page;
 use plan::solvers::Options;
-use plan::{Plan, Verdict, render, result};
+use plan::{Plan, Verdict, export, render, result};
 
 use super::input::SpecArgs;
-use super::output::{Destination, Format, OutputArgs};
+use super::output::{Destination, Form, Formats, OutputArgs};
 use super::progress::ProgressLine;
 use super::solving::SolvingArgs;
 use super::{Exit, tell};
@@ -28,7 +30,7 @@ pub struct Args {
     #[arg(long, help_heading = "Search")]
     best_effort: bool,
     #[command(flatten)]
-    output: OutputArgs,
+    output: OutputArgs<Form>,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
@@ -44,10 +46,17 @@ pub fn run(args: &Args) -> Result<Exit> {
             Some(partial) => {
                 let (why, out) = (explain(spec, model, &verdict, &options), args.output.sparing(from, true));
                 match args.output.format() {
-                    Format::Text => {
+                    Form::Text => {
                         out.text(&render::partial(spec, model, &partial, why.as_ref(), args.output.detail()))?
                     }
-                    Format::Json => out.json(&result::partial(spec, model, &partial, why.as_ref()))?,
+                    Form::Json => out.json(&result::partial(spec, model, &partial, why.as_ref()))?,
+                    Form::Html => {
+                        let left_out = render::left_out(spec, model, &partial, why.as_ref(), Detail::Full);
+                        out.write(|out| Page::plan(&partial.model, &partial.plan).partial(&left_out).write(out))?
+                    }
+                    Form::Csv => {
+                        out.write(|out| export::table(&partial.model, &partial.plan.placement).write_csv(out))?
+                    }
                 }
                 return Ok(Exit::Failure);
             }
@@ -64,13 +73,23 @@ pub fn answer(
     model: &Model,
     verdict: &Verdict,
     options: &Options,
-    (output, out): (&OutputArgs, &Destination),
+    (output, out): (&OutputArgs<impl Formats>, &Destination),
 ) -> Result<Exit> {
-    match (output.format(), &explain(spec, model, verdict, options)) {
-        (Format::Text, None) => out.text(&render::verdict(model, verdict, output.detail()))?,
-        (Format::Text, Some(why)) => out.text(&render::explanation(spec, model, why, output.detail()))?,
-        (Format::Json, None) => out.json(&result::document(spec, model, verdict))?,
-        (Format::Json, Some(why)) => out.json(&result::explained(spec, model, verdict, why))?,
+    let why = explain(spec, model, verdict, options);
+    let text = || match &why {
+        None => render::verdict(model, verdict, output.detail()),
+        Some(why) => render::explanation(spec, model, why, output.detail()),
+    };
+    match (output.format().into(), verdict, &why) {
+        (Form::Text, ..) => out.text(&text())?,
+        (Form::Json, _, None) => out.json(&result::document(spec, model, verdict))?,
+        (Form::Json, _, Some(why)) => out.json(&result::explained(spec, model, verdict, why))?,
+        (Form::Html, Verdict::Planned(plan), _) => out.write(|out| Page::plan(model, plan).write(out))?,
+        (Form::Html, ..) => out.write(|out| Page::without_plan(model, verdict, text()).write(out))?,
+        (Form::Csv, Verdict::Planned(plan), _) => {
+            out.write(|out| export::table(model, &plan.placement).write_csv(out))?
+        }
+        (Form::Csv, ..) => tell(&text()),
     }
     Ok(Exit::from(verdict))
 }

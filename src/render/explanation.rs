@@ -126,6 +126,11 @@ fn price(repair: &Repair) -> String {
 
 /// What is left out and why, and then the plan for the rest.
 pub fn partial(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Explanation>, detail: Detail) -> String {
+    let rest = summary::titled("The rest:", &partial.model, &partial.plan, detail);
+    format!("{}\n{rest}", left_out(spec, model, partial, why, detail))
+}
+
+pub fn left_out(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Explanation>, detail: Detail) -> String {
     let missing = partial.unplaced.iter().map(|&(_, count)| count as usize).sum();
     let mut table = Table::default();
     table.line(format!("{} {} left out.", paint(CAUTION.bold(), "Partial plan:"), counted(missing, "replica")));
@@ -146,7 +151,7 @@ pub fn partial(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Expla
     }
     let unproven = || "The search found no room for them, and no proof that there is none.\n".into();
     let why = why.map_or_else(unproven, |why| explanation(spec, model, why, detail));
-    format!("{table}\n{why}\n{}", summary::titled("The rest:", &partial.model, &partial.plan, detail))
+    format!("{table}\n{why}")
 }
 
 pub fn why(spec: &Spec, model: &Model, baseline: &Plan, (wish, why): (Wish, &Why), detail: Detail) -> String {

@@ -13,6 +13,7 @@ pub mod origins;
 mod reasons;
 mod roll;
 pub mod sheet;
+pub mod study;
 pub mod style;
 mod summary;
 pub mod table;
@@ -23,10 +24,11 @@ pub mod words;
 
 pub use convergence::convergence;
 pub use diagnostics::{Severity, diagnostic};
-pub use explanation::{conflict, explanation, partial, why};
+pub use explanation::{conflict, explanation, left_out, partial, why};
 pub use history::history;
 pub use operators::operators;
 pub use roll::roll;
+pub(crate) use summary::opening;
 pub use summary::{gap, steps, verdict};
 pub use values::answer;
 

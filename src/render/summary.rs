@@ -40,7 +40,7 @@ pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
 
 pub(super) fn titled(title: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
     join([
-        headline(title, model, plan) + &downtime(model, plan, detail),
+        opening(title, model, plan, detail),
         goals(model, plan),
         machines::loads(model, &plan.placement, detail),
         values::choices(model, &plan.placement, detail),
@@ -58,6 +58,11 @@ pub fn steps(headline: &str, model: &Model, plan: &Plan, detail: Detail) -> Stri
 
 pub(super) fn join(sections: impl IntoIterator<Item = String>) -> String {
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// What is placed, what changes, and who is weakened on the way.
+pub(crate) fn opening(title: &str, model: &Model, plan: &Plan, detail: Detail) -> String {
+    headline(title, model, plan) + &downtime(model, plan, detail)
 }
 
 fn headline(title: &str, model: &Model, plan: &Plan) -> String {

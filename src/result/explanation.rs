@@ -131,6 +131,6 @@ pub fn why<'a>(spec: &'a Spec, model: &'a Model, baseline: &'a Plan, why: &'a Wh
         Why::Refused(verdict, conflict) => (verdict.status(), None, conflict.as_ref()),
     };
     let conflict = conflict.map(|conflict| ConflictEntry::new(spec, model, conflict));
-    let answer = WhyPart { baseline: objective(model, baseline), conflict };
+    let answer = WhyPart { baseline: objective(model, &baseline.scores), conflict };
     Both { first: Header::new(spec, status), second: Both { first: answer, second: plan } }
 }

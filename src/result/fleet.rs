@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use plan_models::expression::Value;
 use plan_models::{
-    Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole, parse_quantity, show_number,
+    MachineId, Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole, parse_quantity,
+    show_number,
 };
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ pub(super) struct Record {
     config: Map<Data<Value>>,
     roles: Map<RoleRecord>,
     machines: Map<MachineRecord>,
+    /// Only in the result of `plan size`, whose `machines` are the whole fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spares: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,6 +55,7 @@ struct Stored {
     roles: Map<RoleRecord>,
     #[serde(default)]
     machines: Map<MachineRecord>,
+    spares: Option<Vec<String>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -68,8 +73,6 @@ pub enum ReadError {
 impl Record {
     pub fn new(model: &Model, placement: &Placement) -> Self {
         let Previous { roles, machines, config, .. } = Previous::of(model, placement);
-        let texts =
-            |amounts: Vec<(String, Number)>| amounts.into_iter().map(|(name, n)| (name, show_number(n))).collect();
         let roles = roles.into_iter().map(|role| {
             let method = MoveMethod::NAMES.iter().find(|(_, method)| *method == role.move_method);
             let record = RoleRecord {
@@ -80,12 +83,25 @@ impl Record {
             };
             (role.name, record)
         });
-        let machines = machines.into_iter().map(|PreviousMachine { name, usable, labels }| {
-            (name, MachineRecord { usable: texts(usable), labels: labels.into_iter().collect() })
-        });
+        let machines = machines.into_iter().map(MachineRecord::entry).collect();
         let config = config.into_iter().map(|(name, value)| (name, Data(value))).collect();
-        Self { config, roles: roles.collect(), machines: machines.collect() }
+        Self { config, roles: roles.collect(), machines, spares: None }
     }
+
+    pub fn with_spares(mut self, model: &Model, spares: &[MachineId]) -> Self {
+        self.machines.extend(spares.iter().map(|&spare| MachineRecord::entry(PreviousMachine::of(model, spare))));
+        Self { spares: Some(spares.iter().map(|&spare| model.machines[spare].name.clone()).collect()), ..self }
+    }
+}
+
+impl MachineRecord {
+    fn entry(PreviousMachine { name, usable, labels }: PreviousMachine) -> (String, Self) {
+        (name, Self { usable: texts(usable), labels: labels.into_iter().collect() })
+    }
+}
+
+fn texts(amounts: Vec<(String, Number)>) -> Map<String> {
+    amounts.into_iter().map(|(name, amount)| (name, show_number(amount))).collect()
 }
 
 /// Reads the fleet that an earlier result leaves.
@@ -94,7 +110,7 @@ pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
     if format != FORMAT {
         return Err(ReadError::Format(format));
     }
-    let Stored { placement, config, mut roles, machines } = serde_json::from_str(json)?;
+    let Stored { placement, config, mut roles, machines, spares } = serde_json::from_str(json)?;
     let roles = placement.ok_or(ReadError::NoPlacement(status))?.into_iter().map(|(name, machines)| {
         let fault = ReadError::Entry(format!("roles.{name}"));
         roles.swap_remove(&name).and_then(|record| record.read(name, machines)).ok_or(fault)
@@ -106,8 +122,8 @@ pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
     Ok(Previous {
         roles: roles.collect::<Result<_, _>>()?,
         machines: machines.collect::<Result<_, ReadError>>()?,
+        is_whole_fleet: spares.is_some(),
         config: config.into_iter().map(|(name, json)| (name, value(json))).collect(),
-        ..Previous::default()
     })
 }
 

@@ -6,13 +6,14 @@ mod layout;
 mod operators;
 mod roll;
 mod runs;
+pub mod study;
 mod values;
 mod written;
 
-use plan_models::{Model, Replica, Spec, Step};
+use plan_models::{Model, Placement, Replica, Spec, Step};
 use serde::Serialize;
 
-use crate::{Plan, Verdict};
+use crate::{Plan, Score, Verdict};
 pub use explanation::{ConflictEntry, explained, partial, why};
 pub(crate) use fleet::{Map, RoleRecord};
 pub use fleet::{ReadError, read_previous};
@@ -135,11 +136,10 @@ struct StepEntry<'a, A> {
 /// The keys that describe a plan, for any result that holds one.
 pub fn plan_part<'a>(model: &'a Model, plan: &'a Plan) -> impl Serialize {
     let Plan { placement, deployment, .. } = plan;
-    let roles = model.roles.iter().zip(placement.machines.iter()).filter(|(role, _)| !role.removed);
     let dips = deployment.dips(model, placement).into_iter();
     PlanPart {
-        objective: objective(model, plan),
-        placement: MapOf(roles.map(|(role, on)| (&role.name, SeqOf(on.iter().map(|&id| &model.machines[id].name))))),
+        objective: objective(model, &plan.scores),
+        placement: placement_part(model, placement),
         below_strength: dips
             .map(|dip| DipEntry { role: &model.roles[dip.role].name, lowest: dip.lowest, replicas: dip.full })
             .collect(),
@@ -152,8 +152,13 @@ pub fn plan_part<'a>(model: &'a Model, plan: &'a Plan) -> impl Serialize {
     }
 }
 
-fn objective<'a>(model: &'a Model, plan: &Plan) -> Vec<GoalEntry<'a>> {
-    let goals = model.goals.iter().zip(&plan.scores);
+fn placement_part<'a>(model: &'a Model, placement: &'a Placement) -> impl Serialize {
+    let roles = model.roles.iter().zip(placement.machines.iter()).filter(|(role, _)| !role.removed);
+    MapOf(roles.map(|(role, on)| (&role.name, SeqOf(on.iter().map(|&id| &model.machines[id].name)))))
+}
+
+fn objective<'a>(model: &'a Model, scores: &[Score]) -> Vec<GoalEntry<'a>> {
+    let goals = model.goals.iter().zip(scores);
     goals
         .map(|(goal, score)| GoalEntry { name: &goal.name, value: Exact(score.value), bound: score.bound.map(Exact) })
         .collect()

@@ -17,5 +17,7 @@ mod replay;
 mod roll;
 #[path = "../../solvers/tests/it/specs.rs"]
 mod specs;
+mod studies;
+mod study_properties;
 mod support;
 mod text;
