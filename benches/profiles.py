@@ -11,36 +11,39 @@ import random
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 PROTOTYPES, SECTIONS, KEYS, OVERRIDDEN, MACHINES_PER_FILE = 15, 100, 20, 200, 1000
 PLAN = Path(__file__).resolve().parent.parent / "target/release/plan"
 
+Config = dict[str, dict[str, object]]
 
-def value(rng):
+
+def value(rng: random.Random) -> object:
     return rng.choice([rng.randrange(65536), f"value-{rng.randrange(10**6)}", rng.random() < 0.5])
 
 
-def sections(rng, positions):
-    config = {}
+def sections(rng: random.Random, positions: Iterable[int]) -> Config:
+    config: Config = {}
     for position in sorted(positions):
         config.setdefault(f"section{position // KEYS}", {})[f"key{position % KEYS}"] = value(rng)
     return config
 
 
-def as_yaml(name, config, extends=""):
-    def flow(values):
+def as_yaml(name: str, config: Config, extends: str = "") -> str:
+    def flow(values: dict[str, object]) -> str:
         return ", ".join(f"{key}: {json.dumps(value).strip(chr(34))}" for key, value in values.items())
 
     lines = "".join(f"      {section}: {{{flow(values)}}}\n" for section, values in config.items())
     return f"  {name}:\n{extends}    config:\n{lines}"
 
 
-def as_jsonnet(config):
+def as_jsonnet(config: Config) -> str:
     return "{config+: {" + ", ".join(f"{section}+: {json.dumps(values)}" for section, values in config.items()) + "}}"
 
 
-def generate(folder, count, seed):
+def generate(folder: Path, count: int, seed: int) -> None:
     rng, total = random.Random(seed), SECTIONS * KEYS
     shares = [range(total * n // PROTOTYPES, total * (n + 1) // PROTOTYPES) for n in range(PROTOTYPES)]
     prototypes = {f"aspect{n}": sections(rng, share) for n, share in enumerate(shares)}
@@ -59,7 +62,7 @@ def generate(folder, count, seed):
         jsonnet.write("}\n")
 
 
-def measure(label, command):
+def measure(label: str, command: list[str | Path]) -> None:
     started = time.monotonic()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -68,7 +71,7 @@ def measure(label, command):
     print(f"{label}: {wall:.2f} s, {cpu:.2f} s of CPU, {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--machines", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
@@ -77,7 +80,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         generate(folder, args.machines, args.seed)
-        export = [PLAN, "export", folder / "site.yaml", "--as", "profiles", "-o", folder / "ours"]
+        export: list[str | Path] = [PLAN, "export", folder / "site.yaml", "--as", "profiles", "-o", folder / "ours"]
         measure("plan", export)
         measure("plan, with nothing changed", export)
         if args.jsonnet:
