@@ -14,7 +14,7 @@ use super::ladder::Ladder;
 use super::resilient::Trial;
 use super::usage::most_needed;
 use super::variant::{Members, baseline, confine, has_catalogue, owned, recorded, replica_count, take_down};
-use super::{Answer, Progress, Result, Threat, Usage};
+use super::{Answer, Progress, Result, Threat, Usage, refusal};
 use crate::explain::Conflict;
 use crate::render::words::count;
 
@@ -86,8 +86,12 @@ pub fn headroom(
         if let Some(members) = recorded(spec, model) {
             confine(&mut fleet, &members);
         } else if has_catalogue(model) {
-            start = baseline(model, crew)?.ok();
-            confine(&mut fleet, &owned(model, start.as_ref().unwrap_or(&Placement::default())));
+            let placement = baseline(model, crew)?.map_err(|verdict| {
+                let message = format!("the spec's own plan is {}, so it is open what is bought", verdict.status());
+                refusal(message, "give the fleet with --from, or each `count: any` a number")
+            })?;
+            confine(&mut fleet, &owned(model, &placement));
+            start = Some(placement);
         }
         let ladder = Ladder::new(&fleet, &growth)?;
         let is_monotone = ladder.is_monotone(&fleet) && !threat.is_some_and(|it| it.allow_degraded);

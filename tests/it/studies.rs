@@ -43,6 +43,7 @@ fn what_cannot_be_studied_is_bad_input() {
         ("headroom wbe", "`web`"),
         ("headroom agent", "each"),
         ("headroom web --repack", "--lose"),
+        ("headroom web --set machines.n.count=any --set roles.web.needs.cpu=9", "what is bought"),
         ("survive --lose zon", "`zone`"),
         ("size", "--lose"),
     ] {
