@@ -180,7 +180,7 @@ fn a_study_that_runs_out_of_time_is_unknown() {
 
 #[test]
 fn the_number_of_cores_changes_nothing() {
-    for line in [&["whatif"][..], &["survive", "--lose", "rack"], &["size", "--lose", "machine"]] {
+    for line in [&["whatif"][..], &["survive", "--lose", "rack"], &["size", "--lose", "machine", "--repack"]] {
         let [one, many] =
             ["1", "3"].map(|cores| run(&[line, &[EXAMPLE, "--format", "json", "--threads", cores]].concat()).stdout);
         assert!(!one.is_empty() && one == many, "{line:?}");
