@@ -229,7 +229,9 @@ fn refuses_runaway_expansion() {
     assert_says(&faults(&format!("vars:\n{chain}  v5000: 0")), &["references"]);
     let (open, close) = ("[{k: ".repeat(30), "}]".repeat(30));
     let deep: String = (0..99).map(|n| format!("  v{n}: {open}'${{v{}}}'{close}\n", n + 1)).collect();
-    assert_says(&faults(&format!("vars:\n{deep}  v99: 0")), &["too many nested"]);
+    // Whether the stack or the length of the chain runs out first depends on the size of the compiler's frames.
+    let refusal = faults(&format!("vars:\n{deep}  v99: 0"));
+    assert!(refusal.contains("too many nested") || refusal.contains("chained more than"), "{refusal}");
     let nest: String = (0..200).map(|n| format!("  v{}: [['${{v{n}}}']]\n", n + 1)).collect();
     assert_says(&faults(&format!("vars:\n  v0: 0\n{nest}")), &["nested more than"]);
 }

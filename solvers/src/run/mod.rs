@@ -258,7 +258,9 @@ impl<'r> Run<'r> {
         let (mut idle, mut unconfirmed, mut mark) = (0, 0, value(&self.record));
         loop {
             let proving = proof.as_ref().is_some_and(Proof::is_running);
-            let over = (idle >= patience && !proving) || self.record.is_proven(aim.goal) || clock.has_ended();
+            let stalled =
+                idle >= patience && !proving && (idle / 16 >= self.patience || self.team.has_tried_everything());
+            let over = stalled || self.record.is_proven(aim.goal) || clock.has_ended();
             if (over || unconfirmed >= between_confirmations)
                 && self.problem.has_running_replicas()
                 && !self.clock.has_ended()

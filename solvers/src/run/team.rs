@@ -47,6 +47,11 @@ impl<'p> Team<'p> {
         }
     }
 
+    /// One attempt on a large fleet can take long and gain much, so no stall is called before each kind has had its turn.
+    pub fn has_tried_everything(&self) -> bool {
+        self.searches.iter().any(Search::has_tried_every_tactic)
+    }
+
     pub fn suspects(&self) -> Vec<RoleId> {
         self.searches.iter().map(Search::suspects).min_by_key(Vec::len).unwrap_or_default()
     }

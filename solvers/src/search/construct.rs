@@ -129,7 +129,9 @@ impl Search<'_> {
             if rank > 0.0 && (settled || rank >= best.toll + f32::from(u8::from(hopeful))) {
                 break;
             }
-            let toll = rank.max(0.0) + self.rule_toll(replica, machine) + self.opening_toll(machine).unwrap_or(BARRED);
+            let toll = rank.max(0.0)
+                + self.toll_below(replica, machine, best.toll - rank.max(0.0))
+                + self.opening_toll(machine).unwrap_or(BARRED);
             if toll < best.toll {
                 *best = Candidate { machine, toll };
             }

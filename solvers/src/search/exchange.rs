@@ -114,13 +114,18 @@ impl Search<'_> {
 
     /// What the rules and expressions make of moving `replica` alone.
     pub(super) fn rule_toll(&mut self, replica: ReplicaId, to: MachineId) -> f32 {
+        self.toll_below(replica, to, BARRED)
+    }
+
+    /// The same, except that a toll which is sure to be at least `limit` may come out as any such number.
+    pub(super) fn toll_below(&mut self, replica: ReplicaId, to: MachineId, limit: f32) -> f32 {
         let kind = self.problem.kind(replica);
         self.work += self.rule_work[kind.role];
         if !self.problem.admits(kind, to) {
             return BARRED;
         }
         let mut change = self.state.price(replica, to);
-        if self.state.has_expressions {
+        if self.state.has_expressions && (self.weights.prices.of(change) < limit || self.state.expressions_may_gain()) {
             let (before, after) = (self.state.reading(), self.state.foresee(&[(replica, to)]));
             change += self.state.change_between(&before, &after);
         }

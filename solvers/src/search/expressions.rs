@@ -26,6 +26,10 @@ impl State<'_> {
         Reading { violation: self.evaluation.violation(), penalty: self.evaluation.penalty(), goals }
     }
 
+    pub fn expressions_may_gain(&self) -> bool {
+        self.evaluation.violation() > 0 || self.evaluation.penalty() > 0 || !self.goal_prices.is_empty()
+    }
+
     pub fn change_between(&self, before: &Reading, after: &Reading) -> Change {
         let goals = self.goal_prices.iter().zip(after.goals.iter().zip(&before.goals));
         let goals: f32 = goals.map(|((_, price), (after, before))| price * (after - before) as f32).sum();

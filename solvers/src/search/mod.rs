@@ -248,6 +248,10 @@ impl<'p> Search<'p> {
         self.independent || (self.best.is_some() && self.tactics.anneals())
     }
 
+    pub fn has_tried_every_tactic(&self) -> bool {
+        self.tactics.are_all_tried()
+    }
+
     /// From now on, replicas of the roles in `stuck` do not leave their homes.
     pub fn hold(&mut self, stuck: &[RoleId]) {
         self.held.grow(if stuck.is_empty() { 0 } else { self.problem.kinds.len() });

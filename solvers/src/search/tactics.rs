@@ -74,6 +74,10 @@ impl Tactics {
         self.0.iter().any(|account| account.tactic == Tactic::Anneal)
     }
 
+    pub fn are_all_tried(&self) -> bool {
+        self.0.iter().all(|account| account.debt > 0.0)
+    }
+
     pub fn next(&self) -> Tactic {
         self.0.iter().min_by(|a, b| a.debt.total_cmp(&b.debt)).expect("every goal has a tactic").tactic
     }
