@@ -13,6 +13,9 @@ use crate::problem::Score;
 const LOCAL_PATIENCE: u64 = 30;
 const GLOBAL_PATIENCE: u64 = 50;
 const HOMEWARD_PATIENCE: u64 = 3000;
+/// A power of two, so that the price comes back exactly.
+const DISCOUNT: f32 = 8.0;
+const MOST_DISCOUNTS: i32 = 12;
 /// Per machine.
 const MOST_REPLICAS_TO_EJECT: usize = 5;
 
@@ -52,6 +55,7 @@ impl Search<'_> {
         attempt.steps_left -= 1;
         match (violations, attempt.steps_left) {
             (0, _) => self.conclude(aim),
+            (_, 0) if self.may_move_more(aim) => self.attempt = Some(Attempt::new(Reach::Global, HOMEWARD_PATIENCE)),
             (_, 0) => self.go_back(),
             _ if is_local && self.has_moved_too_much(aim) => self.go_back(),
             _ if ejecting => self.ejection_step(exchange),
@@ -77,6 +81,19 @@ impl Search<'_> {
             None if matches!(tactic, Tactic::Cheapen | Tactic::Thin) => self.boldness /= 2.0,
             None => {}
         }
+    }
+
+    /// A repair that is stuck with far fewer moves than the accepted assignment goes on at a lower price for them.
+    fn may_move_more(&mut self, aim: &Aim) -> bool {
+        let is_homeward = self.kicked.is_some_and(|(tactic, ..)| tactic == Tactic::AllHome);
+        let is_ahead =
+            is_homeward && self.state.moves < self.accepted_score[aim.goal] / 4 * 3 && self.discounts < MOST_DISCOUNTS;
+        if is_ahead {
+            self.weights.prices.moves /= DISCOUNT;
+            self.discounts += 1;
+            self.weights.fade(&mut self.state, 0.0);
+        }
+        is_ahead
     }
 
     /// A local attempt that has added several moves will not win them back.
@@ -147,6 +164,7 @@ impl Search<'_> {
 
     /// The state must be the accepted one.
     pub(super) fn end_attempt(&mut self) {
+        self.weights.prices.moves *= DISCOUNT.powi(std::mem::take(&mut self.discounts));
         self.state.touched.clear();
         self.state.repicked.clear();
         self.state.close_idle();

@@ -95,6 +95,8 @@ pub struct Search<'p> {
     boldness: f64,
     /// Global attempts that have failed in a row.
     failures: u64,
+    /// How often this attempt has lowered the price of a move.
+    discounts: i32,
     tactics: Tactics,
     /// The kick under way, with the work done and the best score before it.
     kicked: Option<(Tactic, u64, i64)>,
@@ -145,6 +147,7 @@ impl<'p> Search<'p> {
             attempt: Some(Attempt::new(Reach::Global, u64::MAX)),
             boldness: 0.5,
             failures: 0,
+            discounts: 0,
             tactics: Tactics::new(problem, aim.goal),
             kicked: None,
             waiting: Vec::new(),
