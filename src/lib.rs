@@ -19,8 +19,10 @@ mod flow;
 pub mod impact;
 pub mod import;
 pub mod journal;
+mod json;
 pub mod operators;
 pub mod order;
+mod previous;
 pub mod profile;
 pub mod render;
 pub mod report;
@@ -29,6 +31,7 @@ pub mod roll;
 mod schema;
 pub mod shell;
 pub mod study;
+pub mod words;
 mod yaml_text;
 
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};

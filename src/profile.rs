@@ -7,7 +7,7 @@ use plan_models::{
 };
 use serde::{Serialize, Serializer};
 
-use crate::result::{Data, Written};
+use crate::json::{Data, Written};
 
 /// With `.json` and a hash, this stays within what file systems allow.
 const LONGEST_STEM: usize = 200;
@@ -48,10 +48,7 @@ impl<'a> Profiles<'a> {
 
     /// The verifier must have passed `placement`.
     pub fn new(model: &'a Model, placement: &'a Placement) -> Self {
-        let mut hosted: Table<MachineId, Vec<Replica>> = vec![Vec::new(); model.machines.len()].into();
-        for (role, machines) in placement.machines.entries() {
-            (0..).zip(machines).for_each(|(index, &machine)| hosted[machine].push(Replica { role, index }));
-        }
+        let hosted = model.by_machine(placement.replicas());
         Self { model, world: World::new(model, placement), hosted }
     }
 

@@ -1,13 +1,10 @@
 //! Rolling maintenance: one verified list of steps that empties every domain in turn.
 
 use indexmap::IndexMap;
-use plan_models::expression::World;
-use plan_models::{
-    Goal, MachineId, Measure, Model, MoveMethod, Placement, Replica, Replicas, Role, RuleKind, Scope, Supply, verify,
-};
+use plan_models::{MachineId, Model, MoveMethod, Replica, Replicas, Role, RuleKind, Scope, Supply, running_placement};
 use plan_solvers::{Options, Outcome, Unobserved, solve};
 
-use crate::order::{Orderer, running};
+use crate::order::Orderer;
 use crate::{Plan, Unverified};
 
 #[derive(Clone, Debug)]
@@ -22,7 +19,8 @@ pub enum Roll {
 
 /// `options` are for the proof that a domain cannot be emptied, if it comes to that.
 pub fn roll(model: &Model, scope: Scope, options: &Options) -> Result<Roll, Unverified> {
-    let Some(start) = as_it_runs(model) else { return Ok(Roll::Unsettled) };
+    let is_up_to_date = model.roles.iter().all(|role| !role.changed);
+    let Some(start) = running_placement(model).filter(|_| is_up_to_date) else { return Ok(Roll::Unsettled) };
     let domains = domains(model, scope);
     match Orderer::new(model).roll(&start, scope, &domains) {
         Ok((placement, deployment, rounds)) => {
@@ -48,20 +46,10 @@ impl Roll {
     }
 }
 
-/// The running fleet, if it is complete, valid and up to date.
-fn as_it_runs(model: &Model) -> Option<Placement> {
-    let machines = model
-        .roles
-        .iter()
-        .map(|role| role.current.iter().copied().collect::<Option<Vec<_>>>().filter(|_| !role.changed));
-    let placement = Placement { machines: machines.collect::<Option<_>>()?, choices: World::before(model).choices() };
-    verify(model, &placement).is_ok().then_some(placement)
-}
-
 /// A machine without the label is a domain of its own. One that is down, or only in a catalogue, is in none.
 fn domains(model: &Model, scope: Scope) -> Vec<Vec<MachineId>> {
     let mut exists: Vec<_> = model.machines.ids().map(|id| model.pool_of(id).supply == Supply::Listed).collect();
-    running(model).for_each(|(_, machine)| exists[machine.index()] = true);
+    model.running().for_each(|(_, machine)| exists[machine.index()] = true);
     let mut domains: IndexMap<_, Vec<_>> = IndexMap::new();
     for (id, _) in model.machines.entries().filter(|(id, machine)| exists[id.index()] && !machine.down) {
         domains.entry(model.domain(scope, id).ok_or(id)).or_default().push(id);
@@ -79,17 +67,7 @@ pub(crate) fn cannot_leave(role: &Role) -> bool {
 /// them could be placed afresh under only the rules that hold on the way.
 fn cannot_do_without(model: &Model, machines: &[MachineId], options: &Options) -> bool {
     let on_the_way = |kind: &RuleKind| matches!(kind, RuleKind::Where(_) | RuleKind::Limit { .. });
-    let mut rest = Model {
-        resources: model.resources.clone(),
-        pools: model.pools.clone(),
-        machines: model.machines.clone(),
-        labels: model.labels.clone(),
-        roles: model.roles.clone(),
-        each_roles: model.each_roles.clone(),
-        rules: model.rules.iter().filter(|rule| rule.weight.is_none() && on_the_way(&rule.kind)).cloned().collect(),
-        goals: vec![Goal { name: "moves".into(), measure: Measure::Moves, maximize: false }],
-        ..Model::default()
-    };
+    let mut rest = model.with_only(model.rules.iter().filter(|rule| rule.weight.is_none() && on_the_way(&rule.kind)));
     rest.machines.iter_mut().for_each(|machine| machine.cordon = false);
     machines.iter().for_each(|&machine| rest.machines[machine].drain = true);
     for role in rest.roles.iter_mut() {

@@ -32,6 +32,11 @@ impl Diagnostic {
         Self { message: message.into(), marks: Vec::new(), help: Vec::new() }
     }
 
+    /// That `word` names no `what`.
+    pub fn unknown<'a>(what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::unplaced(format!("unknown {what} `{word}`")).suggest(word, choices)
+    }
+
     pub fn mark(mut self, span: Span, text: impl Into<String>) -> Self {
         self.marks.push(Mark { span, text: text.into() });
         self
@@ -73,6 +78,13 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
 pub struct Diagnostics {
     pub sources: Sources,
     pub list: Vec<Diagnostic>,
+}
+
+/// For a fault that points into no file.
+impl From<Diagnostic> for Diagnostics {
+    fn from(fault: Diagnostic) -> Self {
+        Self { sources: Sources::default(), list: vec![fault] }
+    }
 }
 
 impl fmt::Display for Diagnostics {
@@ -139,7 +151,7 @@ impl Report {
     pub fn unknown<'a>(&mut self, span: Span, what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) {
         if !self.is_full() && !self.faults.iter().any(|fault| fault.marks.first().is_some_and(|mark| mark.span == span))
         {
-            self.add(Diagnostic::new(span, format!("unknown {what} `{word}`")).suggest(word, choices));
+            self.add(Diagnostic::unknown(what, word, choices).mark(span, ""));
         }
     }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use num_traits::{CheckedAdd, CheckedMul, Signed, ToPrimitive};
 
-use crate::Number;
+/// An exact number.
+pub type Number = num_rational::Ratio<i128>;
 
 /// With this, sums over all replicas stay far from overflow.
 const LARGEST: i128 = 10i128.pow(19);

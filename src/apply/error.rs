@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use plan_models::{Diagnostics, Model, Spec};
 
-use crate::render::words::plain;
-use crate::result::ReadError;
+use crate::previous::ReadError;
 use crate::shell::Failure;
-use crate::{Unverified, Verdict, journal};
+use crate::words::plain;
+use crate::{Unverified, Verdict, journal, operators};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -52,8 +52,16 @@ pub enum Error {
     UnknownRun(u32),
     #[error("the journal has no earlier run to return to")]
     NothingEarlier,
-    #[error("the files of run {0} do not agree with each other")]
-    Incomplete(u32),
-    #[error("the operator `{}` has no `check`, so it cannot run", plain(.0))]
-    NoCheck(String),
+    #[error(transparent)]
+    Operators(operators::Error),
+}
+
+impl From<operators::Error> for Error {
+    fn from(error: operators::Error) -> Self {
+        match error {
+            operators::Error::Profile(faults) => Self::Spec(faults),
+            operators::Error::Interrupted => Self::Interrupted,
+            other => Self::Operators(other),
+        }
+    }
 }

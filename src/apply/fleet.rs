@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Json, Snapshot, replica_name};
 use super::work::{Mode, Task};
-use crate::result::{Map, RoleRecord};
+use crate::previous::{Map, RoleRecord};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Fleet {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Error;
 use super::snapshot::Snapshot;
-use crate::result::{ReadError, read_previous};
+use crate::previous::{ReadError, read_previous};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Inputs {

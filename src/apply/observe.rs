@@ -10,7 +10,7 @@ use super::fleet::{Copy, Deployed, Fleet, State};
 use super::perform::with_retries;
 use super::snapshot::Places;
 use crate::journal::Drift;
-use crate::result::{Map, RoleRecord};
+use crate::previous::{Map, RoleRecord};
 use crate::shell::{Call, Names, Shell, Signals, Urgency, urgency};
 
 /// Has an entry for each of `roles` that some `observe` answers for, and for whatever else is said to run.

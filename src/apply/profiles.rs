@@ -8,8 +8,8 @@ use super::fleet::Fleet;
 use super::route::Planned;
 use super::snapshot::{Json, Snapshot, json, replica_name};
 use super::work::Task;
+use crate::json::Data;
 use crate::profile::{MachineConfig, Profile, Profiles};
-use crate::result::Data;
 
 /// Every task sees its machine's profile as planned. Some need replicas that are not in it, or not as they are there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -11,7 +11,7 @@ use super::tidy::{Tidying, tidy};
 use super::work::{Mode, PROFILES, Stage, Task, Work};
 use super::{Error, Loaded, Record, SavedPlan, Site, profiles};
 use crate::Plan;
-use crate::journal::{Drift, Header, Purpose};
+use crate::journal::{self, Drift, Header, Purpose};
 
 pub struct Proposal {
     pub basis: Basis,
@@ -68,7 +68,7 @@ impl Site {
         let Some(last) = last else { return Ok(None) };
         let (tasks, profiles) = (last.remaining(&self.fleet, &self.seen), last.run.attachment::<Vec<_>>(PROFILES)?);
         if tasks.iter().any(|task| task.profile >= profiles.len()) {
-            return Err(Error::Incomplete(last.run.number));
+            return Err(journal::Error::Incomplete(last.run.number).into());
         }
         let work = Work { before: self.fleet.clone(), tasks, given: self.given, ..last.work.clone() };
         let basis = Basis::Resumed(last.run.number);

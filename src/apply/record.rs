@@ -10,7 +10,7 @@ use super::fleet::{Fleet, State};
 use super::observe::observe;
 use super::snapshot::Places;
 use super::work::{BEACON, Mode, Task, WORK, Work};
-use crate::journal::{Drift, Event, Journal, Run, Status, at};
+use crate::journal::{self, Drift, Event, Journal, Run, Status, at};
 use crate::shell::Straggler;
 
 pub struct Record {
@@ -33,7 +33,7 @@ impl Record {
         let work: Work = run.attachment(WORK)?;
         let is_ordered = work.tasks.iter().enumerate().all(|(at, task)| task.after.iter().all(|&before| before < at));
         if run.header.steps != Some(work.tasks.len()) || !is_ordered {
-            return Err(Error::Incomplete(run.number));
+            return Err(journal::Error::Incomplete(run.number).into());
         }
         Ok(Self { run, work })
     }

@@ -11,8 +11,8 @@ use super::tidy::tidy;
 use super::{Error, Progress, Proposal, Record, Report, Setback, Site};
 use crate::journal::{Ending, Header, Journal, Lock, Purpose, Run, Status};
 use crate::operators::Reversals;
-use crate::render::words::plain;
 use crate::shell::{Signals, Urgency, urgency};
+use crate::words::plain;
 
 pub struct Rollback {
     pub to: u32,

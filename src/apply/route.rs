@@ -8,8 +8,8 @@ use super::inputs::Inputs;
 use super::snapshot::{Places, Snapshot};
 use super::tidy::Tidying;
 use crate::order::Orderer;
-use crate::render::violations::{culprits, describe};
-use crate::render::words;
+use crate::words;
+use crate::words::violations::{culprits, describe};
 use crate::{Plan, Verdict};
 
 /// Solves a model; the caller decides with what effort, and what is shown meanwhile.

@@ -10,7 +10,7 @@ use super::tidy::Tidying;
 use super::{Error, Loaded};
 use crate::Plan;
 use crate::order::Deployment;
-use crate::result::{ReadError, read_previous};
+use crate::previous::{ReadError, read_previous};
 
 pub struct SavedPlan {
     pub(super) fingerprint: u64,

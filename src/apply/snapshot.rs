@@ -4,8 +4,8 @@ use plan_models::{Model, Placement, Previous};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::Plan;
-use crate::result::{self, Map, ReadError, RoleRecord};
+use crate::json::FORMAT;
+use crate::previous::{FleetPart, Map, ReadError, RoleRecord, placement_part, read_previous};
 
 /// JSON that is only passed on, with all its digits.
 pub(super) type Json = Box<RawValue>;
@@ -36,14 +36,22 @@ struct Document<'a> {
     snapshot: &'a Snapshot,
 }
 
+/// The keys of a result that a snapshot is read from.
+#[derive(Serialize)]
+struct Written<P> {
+    placement: P,
+    #[serde(flatten)]
+    fleet: FleetPart,
+}
+
 pub(super) fn replica_name(role: &str, number: usize) -> String {
     format!("{role}/{number}")
 }
 
 impl Snapshot {
     pub fn of(model: &Model, placement: &Placement) -> Self {
-        let plan = Plan { placement: placement.clone(), scores: Vec::new(), deployment: Default::default() };
-        serde_json::from_str(json(&result::plan_part(model, &plan)).get()).expect("a result holds a snapshot")
+        let written = Written { placement: placement_part(model, placement), fleet: FleetPart::new(model, placement) };
+        serde_json::from_str(json(&written).get()).expect("a result holds a snapshot")
     }
 
     /// The model's `current`, taken to run as the spec describes it.
@@ -58,11 +66,11 @@ impl Snapshot {
 
     /// What `--from` reads.
     pub fn document(&self) -> impl Serialize {
-        Document { format: result::FORMAT, status: "applied", snapshot: self }
+        Document { format: FORMAT, status: "applied", snapshot: self }
     }
 
     pub fn previous(&self) -> Result<Previous, ReadError> {
-        result::read_previous(json(&self.document()).get())
+        read_previous(json(&self.document()).get())
     }
 
     pub fn machine_of(&self, role: &str, index: usize) -> Option<&str> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::fleet::Fleet;
 use super::inputs::Inputs;
 use super::snapshot::Snapshot;
-use crate::render::words::plain;
+use crate::words::plain;
 
 pub(super) const WORK: &str = "work.json";
 /// The profiles that the steps are given. They are kept until the steps have all been taken.

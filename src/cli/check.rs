@@ -4,6 +4,7 @@ use anyhow::Result;
 use plan::audit::Audit;
 use plan::models::{Diagnostics, Spec};
 use plan::solvers::check_expressions;
+use plan::{render, result};
 
 use super::Exit;
 use super::input::SpecArgs;
@@ -26,11 +27,11 @@ pub fn run(args: &Args) -> Result<Exit> {
     if args.spec.variation.scenario.is_none() {
         check_scenarios(spec)?;
     }
-    let audit = Audit::new(spec, model);
+    let audit = Audit::new(model);
     let out = args.output.sparing(args.spec.variation.from.as_deref(), false);
     match args.output.format() {
-        Format::Text => out.text(&audit.text(args.output.detail()))?,
-        Format::Json => out.json(&audit.document())?,
+        Format::Text => out.text(&render::audit(spec, model, &audit, args.output.detail()))?,
+        Format::Json => out.json(&result::audit_document(spec, model, &audit))?,
     }
     Ok(if audit.passes() { Exit::Success } else { Exit::Failure })
 }

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use plan::models::expression::Facts;
-use plan::models::{Diagnostic, Diagnostics, GivenProfile, MemoryFiles};
+use plan::models::{GivenProfile, MemoryFiles};
 use plan::operators::Host;
 use plan::profile::Profiles;
 use plan::{render, result};
 
 use super::Exit;
-use super::input::{Disk, Variation};
+use super::input::{Disk, Variation, position};
 use super::output::OutputArgs;
 use super::running::{StateArgs, absolute, folder_of, load, or_explain, planner};
 use super::solving::SolvingArgs;
@@ -70,11 +69,7 @@ fn planned_profile(args: &Args, name: &str) -> Result<GivenProfile> {
     args.output.destination.protect(&loaded.spec)?;
     let site = args.state.site(&args.state.journal(args.files.first()), &loaded)?;
     let (model, plan) = site.plan(&loaded, &planner(&args.solving))?;
-    let Some(machine) = Facts::new(&model).machine(name) else {
-        let fault = Diagnostic::unplaced(format!("unknown machine `{name}`"));
-        let list = vec![fault.suggest(name, model.machines.iter().map(|machine| machine.name.as_str()))];
-        return Err(Diagnostics { sources: loaded.spec.sources().clone(), list }.into());
-    };
+    let machine = position("machine", name, model.machines.iter().map(|machine| machine.name.as_str()))?.into();
     let json = serde_json::to_vec(&Profiles::new(&model, &plan.placement).of(machine))?;
     Ok(GivenProfile::load("profile".as_ref(), &MemoryFiles::from([("profile", json)]))?)
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use plan::import::kubernetes::{Catalogue, Cluster};
 use plan::models::Text;
 use plan::render::style::{CAUTION, paint};
-use plan::render::words::counted;
+use plan::words::counted;
 
 use super::input::{Disk, is_standard_stream};
 use super::output::Destination;

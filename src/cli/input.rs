@@ -101,8 +101,17 @@ pub fn scope(model: &Model, name: &str) -> Result<Scope, Diagnostics> {
     let scopes = labels.chain([("machine", Scope::Machine)]);
     scopes.clone().find_map(|(known, scope)| (known == name).then_some(scope)).ok_or_else(|| {
         let fault = Diagnostic::unplaced(format!("no machine has the label `{name}`"));
-        Diagnostics { sources: Sources::default(), list: vec![fault.suggest(name, scopes.map(|(known, _)| known))] }
+        fault.suggest(name, scopes.map(|(known, _)| known)).into()
     })
+}
+
+/// Where among `names` the `what` is that an argument names.
+pub fn position<'a>(
+    what: &str,
+    name: &str,
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Result<usize, Diagnostics> {
+    names.clone().position(|known| known == name).ok_or_else(|| Diagnostic::unknown(what, name, names).into())
 }
 
 pub fn read_spec(input: &Input) -> Result<Spec> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use plan::models::{Model, Placement, Spec};
 use plan::profile::{Profile, Profiles, file_name};
-use plan::render::words::{count, counted, list, plain};
+use plan::words::{count, counted, list, plain};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 

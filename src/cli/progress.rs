@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use plan::models::{Model, Number};
-use plan::render::gap;
-use plan::render::words::{number, plain};
+use plan::words::gap;
+use plan::words::{number, plain};
 
 use super::STARTED;
 

@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use plan::Verdict;
 use plan::apply::{self, Loaded, Progress, Proposal, Report, Site};
 use plan::journal::{Ending, Journal};
 use plan::models::Model;
 use plan::render::applying;
-use plan::render::words::count;
 use plan::shell::Signals;
+use plan::words::count;
+use plan::{Verdict, operators};
 
 use super::input::{Disk, Variation, is_standard_stream, keep_sources, read_result_text};
 use super::output::{Destination, Format, OutputArgs, write_atomically};
@@ -97,7 +97,7 @@ pub fn planner(solving: &SolvingArgs) -> impl Fn(&Model) -> Result<Verdict, appl
 
 /// Gives the errors that a run shares with other commands the same words and exit codes as there.
 pub fn unwrap_error(error: anyhow::Error) -> Result<Exit> {
-    match error.downcast()? {
+    match error.downcast::<operators::Error>().map(apply::Error::from).or_else(anyhow::Error::downcast)? {
         apply::Error::Spec(faults) => Err(faults.into()),
         apply::Error::Unverified(fault) => Err(fault.into()),
         error @ (apply::Error::NoWayBack(..) | apply::Error::Homeless(_)) => {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use plan::explain::{self, Why, Wish};
-use plan::models::{Model, nearest};
-use plan::render::words::plain;
+use plan::models::Model;
+use plan::words::plain;
 use plan::{Verdict, render, result};
 
-use super::input::Variation;
+use super::input::{Variation, position};
 use super::output::{Format, OutputArgs};
 use super::solving::SolvingArgs;
 use super::{Exit, solve};
@@ -58,11 +58,4 @@ fn wish(model: &Model, args: &Args) -> Result<Wish> {
     let role = position("role", &args.role, model.roles.iter().map(|role| role.name.as_str()))?;
     let machine = position("machine", &args.machine, model.machines.iter().map(|machine| machine.name.as_str()))?;
     Ok(Wish { role: role.into(), machine: machine.into() })
-}
-
-fn position<'a>(what: &str, name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<usize> {
-    names.clone().position(|known| known == name).ok_or_else(|| {
-        let hint = nearest(name, names).map(|near| format!("; did you mean `{}`?", plain(near)));
-        anyhow!("the spec has no {what} `{}`{}", plain(name), hint.unwrap_or_default())
-    })
 }

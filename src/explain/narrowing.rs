@@ -7,8 +7,8 @@ use super::requirement::Requirement;
 use super::scene::{Cut, Funnel, Scene};
 use super::why::Wish;
 use super::wording::{Reasoning, clash};
-use crate::render::violations::{domain_name, scope_name};
-use crate::render::words::{self, counted, plain};
+use crate::words::violations::{domain_name, scope_name};
+use crate::words::{self, counted, plain};
 
 /// A line for each of `roles` that may not use all machines.
 pub(super) fn steps(scene: &Scene, roles: &[RoleId]) -> Vec<String> {

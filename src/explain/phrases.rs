@@ -3,8 +3,8 @@
 use plan_models::{Closure, ConstraintId, MachineId, Model, ResourceId, RoleId, RuleKind, Scope, Span, Spec, Supply};
 
 use super::requirement::{Requirement, is_closed, roles_of};
-use crate::render::violations::scope_name;
-use crate::render::words::{self, counted, plain};
+use crate::words::violations::scope_name;
+use crate::words::{self, counted, plain};
 
 const MOST_NAMES: usize = 4;
 

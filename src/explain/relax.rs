@@ -3,8 +3,8 @@
 //! Whatever cannot matter is taken out too, so that the proof is about a few roles on machines that are alike.
 
 use plan_models::{
-    Closure, Floor, Goal, Holder, MachineId, Measure, MinAvailable, Model, MoveMethod, Replicas, ResourceId, Role,
-    RoleId, RoleSet, RuleKind, Supply, Table,
+    Closure, Floor, Holder, MachineId, MinAvailable, Model, MoveMethod, Replicas, ResourceId, Role, RoleId, RoleSet,
+    RuleKind, Supply, Table,
 };
 
 use super::requirement::{Requirement, is_given};
@@ -74,18 +74,7 @@ pub(super) fn relax(model: &Model, kept: &[Requirement], subject: Subject) -> Mo
 }
 
 fn without_requirements(model: &Model, kept: &[Requirement]) -> Model {
-    let mut relaxed = Model {
-        resources: model.resources.clone(),
-        pools: model.pools.clone(),
-        machines: model.machines.clone(),
-        labels: model.labels.clone(),
-        roles: model.roles.clone(),
-        each_roles: model.each_roles.clone(),
-        rules: model.rules.iter().filter(|rule| is_given(rule)).cloned().collect(),
-        goals: vec![Goal { name: "moves".into(), measure: Measure::Moves, maximize: false }],
-        units: model.units.clone(),
-        ..Model::default()
-    };
+    let mut relaxed = model.with_only(model.rules.iter().filter(|rule| is_given(rule)));
     relaxed.pools.iter_mut().for_each(|pool| pool.only = None);
     let [down, drain, cordon] =
         [Closure::Down, Closure::Drain, Closure::Cordon].map(|closure| kept.contains(&Requirement::Closed(closure)));

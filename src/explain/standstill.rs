@@ -7,15 +7,14 @@ use super::phrases;
 use super::requirement::Requirement;
 use super::scene::Scene;
 use super::wording::Reasoning;
-use crate::order::running;
-use crate::render::words;
+use crate::words;
 
 const MOST_REPLICAS: usize = 4;
 
 pub(super) fn reasoning(scene: &Scene, roles: &[RoleId]) -> Reasoning {
     let model = scene.model;
     let mut taken: Table<MachineId, Vec<i64>> = vec![vec![0; model.resources.len()]; model.machines.len()].into();
-    let theirs: Vec<_> = running(model).filter(|(replica, _)| roles.binary_search(&replica.role).is_ok()).collect();
+    let theirs: Vec<_> = model.running().filter(|(replica, _)| roles.binary_search(&replica.role).is_ok()).collect();
     for &(replica, machine) in &theirs {
         taken[machine].iter_mut().zip(&model.roles[replica.role].running_needs).for_each(|(sum, need)| *sum += need);
     }

@@ -9,8 +9,8 @@ use super::requirement::roles_of;
 use super::scene::{Scene, plain_limit};
 use super::why::Wish;
 use super::{narrowing, standstill};
-use crate::render::violations::{culprits, describe, domain_name, scope_name};
-use crate::render::words::{self, counted, number, plain};
+use crate::words::violations::{culprits, describe, domain_name, scope_name};
+use crate::words::{self, counted, number, plain};
 
 /// Why a conflict cannot hold.
 #[derive(Clone, Debug)]

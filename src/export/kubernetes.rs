@@ -6,7 +6,7 @@ use plan_models::{Action, MachineId, Model, Role, RoleId};
 
 use crate::Plan;
 use crate::import::kubernetes::{IMPORTED_LABEL, KIND_LABEL, NAMESPACE_LABEL, WORKLOAD_LABEL};
-use crate::render::words;
+use crate::words;
 use crate::yaml_text::comment;
 
 /// The longest name that a label may have after its prefix.

@@ -16,7 +16,7 @@ pub fn table(model: &Model, placement: &Placement) -> Sheet {
     let name = |id| model.machines[id].name.as_str();
     for (role, machines) in model.roles.iter().zip(placement.machines.iter()) {
         for (index, &machine) in machines.iter().enumerate() {
-            let previous = role.current.get(index).copied().flatten().map(name);
+            let previous = role.home(index).map(name);
             let own: [Cell; 4] = [role.name.as_str().into(), (index + 1).into(), name(machine).into(), previous.into()];
             let labels = model.labels.entries().map(|(id, label)| {
                 model.domain(Scope::Label(id), machine).map(|value| label.values[value as usize].as_str()).into()

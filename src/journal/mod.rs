@@ -32,6 +32,8 @@ pub enum Error {
     Format { path: PathBuf, found: u32 },
     #[error("another run is at work: it holds the lock {}", .0.display())]
     Locked(PathBuf),
+    #[error("the files of run {0} do not agree with each other")]
+    Incomplete(u32),
 }
 
 /// Turns an IO error into one that names its file.

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use plan_models::{Command, GivenProfile, Inverse, Operator};
 use tempfile::NamedTempFile;
 
-use super::{Agent, Convergence, converge};
-use crate::apply::Error;
+use super::{Agent, Convergence, Error, converge};
 use crate::journal::{Effect, Ending, Event, Header, Journal, Purpose, Writer};
 use crate::shell::{Call, Cause, Failure, Names, Shell, Signals, Urgency, urgency};
 

@@ -1,7 +1,7 @@
 //! Groups machines by the operators that they have.
 
 use indexmap::IndexMap;
-use plan_models::{MachineId, Model, Operators, Placement, RoleId, Supply, Table};
+use plan_models::{MachineId, Model, Operators, Placement, Supply};
 
 use super::{Agents, Analysis, Patience, analyse};
 
@@ -12,10 +12,7 @@ pub struct Kind {
 
 /// Leaves out machines that are down, that have no operators, or that stay in a catalogue.
 pub fn kinds(model: &Model, placement: &Placement) -> Vec<Kind> {
-    let mut hosted: Table<MachineId, Vec<RoleId>> = vec![Vec::new(); model.machines.len()].into();
-    for (role, machines) in placement.machines.entries() {
-        machines.iter().for_each(|&machine| hosted[machine].push(role));
-    }
+    let hosted = model.by_machine(placement.roles());
     let mut kinds = IndexMap::new();
     for (id, machine) in model.machines.entries().filter(|(_, machine)| !machine.down) {
         let roles = hosted[id].iter().copied();

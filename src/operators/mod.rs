@@ -4,13 +4,16 @@
 mod agent;
 mod analysis;
 mod convergence;
+mod error;
 mod kinds;
 mod patience;
 mod reversal;
+pub(crate) mod wording;
 
 pub use agent::{Host, Outcome};
 pub use analysis::{Analysis, Claim, Clash, Lack, Missing, analyse};
 pub use convergence::{Agent, Convergence, Fate, converge};
+pub use error::Error;
 pub use kinds::{Finding, Kind, kinds};
 pub use patience::{Agents, Odds, Patience};
 pub use reversal::{Loss, Obstacle, Reversal, Reversals, Way};

@@ -12,10 +12,9 @@ use plan_models::{GivenProfile, Inverse, MemoryFiles, Operator};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::Host;
 use super::agent::{DIRECTORY, PROFILE, saved_state};
-use crate::apply::Error;
-use crate::journal::{Effect, Event, Purpose, Run, Writer, at};
+use super::{Error, Host};
+use crate::journal::{self, Effect, Event, Purpose, Run, Writer, at};
 use crate::shell::{Failure, Signals, Urgency, urgency};
 
 #[derive(Default)]
@@ -115,7 +114,7 @@ impl Reversals {
     fn add(&mut self, name: &str, history: &[(&Run, Rc<Host>, Change)]) -> Result<(), Error> {
         let (run, host, change) = &history[0];
         let operators = &host.profile.operators.0;
-        let position = operators.iter().position(|it| it.name == name).ok_or(Error::Incomplete(run.number))?;
+        let position = operators.iter().position(|it| it.name == name).ok_or(journal::Error::Incomplete(run.number))?;
         let way = match operators[position].inverse {
             Inverse::None => Err(Obstacle::NothingSaved),
             Inverse::Saved { .. } => Ok(Way::Restore(run.folder.join(saved_state(position)))),

@@ -1,6 +1,6 @@
 //! The fleet on its way: which stocks it has, and what each transfer does to them.
 
-use plan_models::{MachineId, MachineSet, Model, MoveMethod, Placement, Replica, RoleId, RuleKind, Table};
+use plan_models::{MachineId, MachineSet, Model, MoveMethod, Placement, RoleId, RuleKind, Table};
 use rustc_hash::FxHashMap;
 
 use super::floors::floors;
@@ -55,7 +55,7 @@ impl<'m> Fleet<'m> {
         };
         fleet.add_machines();
         fleet.add_roles();
-        for (replica, machine) in running(model) {
+        for (replica, machine) in model.running() {
             fleet.in_use[machine] = true;
             fleet.weigh(&Transfer { replica, from: Some(machine), to: None, phase: Phase::Retiring });
             let held = fleet.effects.frees.iter().copied();
@@ -243,11 +243,4 @@ impl<'m> Fleet<'m> {
             Phase::Steady | Phase::Launching => &self.model.roles[transfer.replica.role].needs,
         }
     }
-}
-
-/// The replicas that run before the first step.
-pub fn running(model: &Model) -> impl Iterator<Item = (Replica, MachineId)> + '_ {
-    model.roles.entries().flat_map(|(role, details)| {
-        (0..).zip(&details.current).filter_map(move |(index, machine)| Some((Replica { role, index }, (*machine)?)))
-    })
 }

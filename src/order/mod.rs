@@ -25,7 +25,6 @@ use plan_models::{MachineId, Model, Placement, Replica, Scope, Supply, Table};
 pub use deployment::{Change, Deployment, Dip, Estimate};
 use exhaustive::{Actor, Found, Goal, MOST_ACTORS};
 use fleet::Fleet;
-pub use fleet::running;
 use graph::GraphBuilder;
 pub use rounds::Impasse;
 use rounds::Roller;

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use plan_models::{MachineId, Placement, Replica, Scope, Table};
 use rustc_hash::FxHashSet;
 
-use super::fleet::{Fleet, running};
+use super::fleet::Fleet;
 use super::habitat::Habitats;
 use super::transfer::{Phase, Transfer};
 
@@ -79,8 +79,7 @@ impl<'a, 'm> Roller<'a, 'm> {
     /// The fleet must be as it is before the first step.
     pub fn new(fleet: &'a mut Fleet<'m>, scope: Scope, domains: &'a [Vec<MachineId>], settles: bool) -> Self {
         let model = fleet.model;
-        let mut hosted: Table<MachineId, Vec<Replica>> = vec![Vec::new(); model.machines.len()].into();
-        running(model).for_each(|(replica, machine)| hosted[machine].push(replica));
+        let hosted = model.by_machine(model.running());
         let mut domain_of: Table<MachineId, usize> = vec![0; model.machines.len()].into();
         for (domain, machines) in domains.iter().enumerate() {
             machines.iter().for_each(|&machine| domain_of[machine] = domain);

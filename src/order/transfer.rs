@@ -29,7 +29,7 @@ impl Transfer {
         model.roles.entries().flat_map(move |(id, role)| {
             let (goals, reconfigured) = (&placement.machines[id], reconfigured.clone());
             (0..goals.len().max(role.current.len())).filter_map(move |index| {
-                let (from, to) = (role.current.get(index).copied().flatten(), goals.get(index).copied());
+                let (from, to) = (role.home(index), goals.get(index).copied());
                 let replica = Replica { role: id, index: index as u32 };
                 let phase = match (from, to) {
                     (None, None) => return None,

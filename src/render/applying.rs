@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{self, count, counted, plain};
 use super::{Detail, summary};
 use crate::apply::{Basis, Mode, Progress, Proposal, Report, Rollback, Stage, Task};
 use crate::journal::{Drift, Ending};
 use crate::operators::{Loss, Obstacle, Reversal, Way};
 use crate::shell::Failure;
+use crate::words::{self, count, counted, plain};
 
 const MOST_LINES: usize = 20;
 

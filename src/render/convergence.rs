@@ -6,8 +6,8 @@ use super::Detail;
 use super::applying::quote;
 use super::style::{ASIDE, BAD, CAUTION, GOOD, paint};
 use super::table::Table;
-use super::words::{self, count, counted, plain};
 use crate::operators::{Convergence, Fate, Outcome};
+use crate::words::{self, count, counted, plain};
 
 /// Operators that needed nothing are listed only in full detail.
 pub fn convergence(profile: &GivenProfile, outcome: &Outcome, detail: Detail) -> String {

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use plan_models::{Diagnostic, Mark, Sources};
 
-use super::words::plain;
+use crate::words::plain;
 
 /// A long line is cut this many bytes after its mark begins.
 const LONGEST_TAIL: usize = 320;

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::style::{ASIDE, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{self, count, counted, number, plain};
 use super::{Detail, summary};
 use crate::explain::{Conflict, Explanation, Item, Partial, Reasoning, Repair, Why, Wish};
+use crate::words::{self, count, counted, number, plain};
 use crate::{Plan, Score};
 
 const MOST_ITEMS: usize = 12;

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use plan_models::{Model, Step};
 
-use super::words;
 use crate::order::{Cause, Deployment};
+use crate::words;
 
 /// How one language spells the parts of a graph.
 struct Syntax {

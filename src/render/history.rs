@@ -2,9 +2,9 @@
 
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{self, count, counted, plain};
 use super::{Detail, applying, summary};
 use crate::journal::{Drift, Ending, Purpose, Run, Status};
+use crate::words::{self, count, counted, plain};
 
 const MOST_RUNS: usize = 20;
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Detail;
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{count, counted, plain, ranges};
 use crate::impact::{Fate, Impact, ReplicaChange, ValueChange};
+use crate::words::{count, counted, plain, ranges};
 
 const BRIEF_ROWS: usize = 40;
 const BRIEF_NAMES: usize = 6;

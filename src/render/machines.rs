@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::Detail;
 use super::style::{ASIDE, HEADING, bar, paint, percent};
 use super::table::Table;
-use super::words::{self, count, counted, plain};
+use crate::words::{self, count, counted, plain};
 
 const MOST_ROWS: usize = 24;
 const MOST_BARS: usize = 3;
@@ -24,10 +24,7 @@ struct Usage<'a> {
 
 /// Like machines share a row. If that still makes too many rows, each pool gets one.
 pub(super) fn loads(model: &Model, placement: &Placement, detail: Detail) -> String {
-    let mut hosted: IdTable<MachineId, Vec<RoleId>> = vec![Vec::new(); model.machines.len()].into();
-    for (role, machines) in placement.machines.entries() {
-        machines.iter().for_each(|&machine| hosted[machine].push(role));
-    }
+    let hosted = model.by_machine(placement.roles());
     let usage = Usage { model, loads: plan_models::loads(model, placement), hosted };
     let used: Vec<_> = model.machines.ids().filter(|&machine| usage.loads[machine].is_some()).collect();
     if used.is_empty() {

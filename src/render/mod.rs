@@ -1,6 +1,7 @@
 //! Text for people. It carries colour codes, which whoever prints it strips where they are not wanted.
 
 pub mod applying;
+mod audit;
 mod convergence;
 mod diagnostics;
 mod explanation;
@@ -8,7 +9,7 @@ pub mod graph;
 mod history;
 pub mod impact;
 mod machines;
-pub(crate) mod operators;
+mod operators;
 pub mod origins;
 mod reasons;
 mod roll;
@@ -18,10 +19,9 @@ pub mod style;
 mod summary;
 pub mod table;
 mod values;
-pub mod violations;
 mod waves;
-pub mod words;
 
+pub use audit::audit;
 pub use convergence::convergence;
 pub use diagnostics::{Severity, diagnostic};
 pub use explanation::{conflict, explanation, left_out, partial, why};
@@ -29,7 +29,7 @@ pub use history::history;
 pub use operators::operators;
 pub use roll::roll;
 pub(crate) use summary::opening;
-pub use summary::{gap, steps, verdict};
+pub use summary::{steps, verdict};
 pub use values::answer;
 
 /// How much of a large plan is shown.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use plan_models::{Diagnostic, Fact, Model, Operator, Spec};
+use plan_models::{Model, Spec};
 
 use super::explanation::cite;
 use super::style::{BAD, GOOD, paint};
-use super::words::{self, counted, plain};
 use super::{Detail, Severity, diagnostic, summary};
-use crate::explain::{Item, Reasoning};
-use crate::operators::{Claim, Clash, Finding, Lack, Missing, Patience};
+use crate::operators::wording::{clash, missing};
+use crate::operators::{Finding, Patience};
+use crate::words::{self, counted, plain};
 
 const LONGEST_CHAIN: usize = 12;
 const MOST_FAULTS: usize = 5;
@@ -35,7 +35,7 @@ fn kind(spec: &Spec, model: &Model, Finding { kind, analysis, patience }: &Findi
         (true, true) => format!("{} {subject} with a fixed point within reach.\n", paint(GOOD.bold(), "Consistent:")),
     };
     if analysis.passes() {
-        let shown = analysis.chain.iter().take(detail.limit(LONGEST_CHAIN)).map(|operator| name(operator));
+        let shown = analysis.chain.iter().take(detail.limit(LONGEST_CHAIN)).map(|operator| plain(&operator.name));
         let rest = (analysis.chain.len() > detail.limit(LONGEST_CHAIN)).then(|| "…".into());
         let names = Vec::from_iter(shown.chain(rest)).join(" → ");
         text += &format!("  The longest chain has {}: {names}.\n", counted(analysis.chain.len(), "operator"));
@@ -58,48 +58,4 @@ fn wait(&Patience { confidence, seconds, seconds_step_by_step, .. }: &Patience) 
     let slower = seconds_step_by_step.map(|it| format!("  If each firing takes only one step, wait {}.\n", show(it)));
     format!("  No fixed point after {} means inconsistency, with {percent}% confidence.\n", show(seconds))
         + &slower.unwrap_or_default()
-}
-
-fn name(operator: &Operator) -> String {
-    plain(&operator.name)
-}
-
-/// `web=running or reloading`.
-fn fact(fact: &Fact) -> String {
-    plain(&format!("{}={}", fact.name, fact.values.join(" or ")))
-}
-
-fn claim((operator, ensured): &Claim) -> String {
-    format!("{} ensures {}", name(operator), fact(ensured))
-}
-
-pub(crate) fn clash(Clash(claims): &Clash) -> (Vec<Item>, Reasoning) {
-    let item = |it @ (operator, ensured): &Claim| {
-        let path = operator.path.iter().cloned().chain(["ensures".into(), ensured.name.clone()]).collect();
-        Item { path, span: Some(ensured.span), text: claim(it) }
-    };
-    let mut items: Vec<_> = claims.iter().map(item).collect();
-    items.sort_by_key(|item| item.span);
-    let names = words::list(claims.iter().map(|(operator, _)| name(operator)), usize::MAX);
-    let claim = format!("the operators {names} cannot hold together");
-    let because =
-        format!("they accept no value of {} in common, so they would undo each other", plain(&claims[0].1.name));
-    (items, Reasoning { claim, because, steps: Vec::new() })
-}
-
-pub(crate) fn missing(Missing { operator, lack }: &Missing) -> Diagnostic {
-    let title = |reason| format!("{} can never become operative: {reason}", name(operator));
-    match lack {
-        Lack::Fact { required, ensured } => {
-            let fault = Diagnostic::new(required.span, title(format!("no operator ensures {}", fact(required))));
-            ensured.iter().take(MOST_FAULTS).fold(fault, |fault, it| fault.mark(it.1.span, claim(it)))
-        }
-        Lack::Operator { other, fact: Some(required) } => {
-            let reason = format!("it needs {} from {}, which cannot either", fact(required), name(other));
-            Diagnostic::new(required.span, title(reason))
-        }
-        Lack::Operator { other, fact: None } => {
-            Diagnostic::new(operator.span, title(format!("it comes after {}, which cannot either", name(other))))
-        }
-    }
 }

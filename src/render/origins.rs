@@ -3,7 +3,7 @@
 use plan_models::{Contribution, Derivation, Hop, Inspection, Sources, Span, Tag, Verdict, show_path};
 
 use super::style::{ASIDE, GOOD, HEADING, paint};
-use super::words::plain;
+use crate::words::plain;
 
 pub fn text(sources: &Sources, inspection: &Inspection) -> String {
     if inspection.derivations.is_empty() {

@@ -3,9 +3,10 @@
 use plan_models::{MachineId, Model, MoveMethod, Replica, Scope};
 
 use super::style::{BAD, CAUTION, GOOD, paint};
-use super::violations::{domain_name, scope_name};
-use super::{Detail, summary, words};
+use super::{Detail, summary};
 use crate::roll::{Roll, cannot_leave};
+use crate::words;
+use crate::words::violations::{domain_name, scope_name};
 
 pub fn roll(model: &Model, scope: Scope, roll: &Roll, detail: Detail) -> String {
     match roll {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use plan_models::{Number, show_number};
 use serde::{Serialize, Serializer};
 
-use crate::result::Exact;
+use crate::json::Exact;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Sheet {

@@ -1,12 +1,12 @@
 //! A verdict as text: what matters most comes first.
 
-use plan_models::{Action, Model, Number, Reconfigured, Replica};
+use plan_models::{Action, Model, Reconfigured, Replica};
 
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{self, as_float, count, counted, number, plain};
 use super::{Detail, machines, values, waves};
 use crate::order::Dip;
+use crate::words::{self, count, counted, gap, number, plain};
 use crate::{Plan, Score, Verdict};
 
 pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
@@ -93,7 +93,7 @@ fn changes(model: &Model, plan: &Plan) -> String {
     let reconfigured = Reconfigured::new(model, &plan.placement);
     let fate = |replica: &Replica| {
         let (role, index) = (&model.roles[replica.role], replica.index as usize);
-        match (role.current.get(index).copied().flatten(), plan.placement.machines[replica.role].get(index)) {
+        match (role.home(index), plan.placement.machines[replica.role].get(index)) {
             (None, _) => "start",
             (_, None) => "retire",
             (Some(from), Some(&to)) if from == to && reconfigured.contains(*replica) => "update",
@@ -157,17 +157,10 @@ fn proof(score: &Score) -> String {
     }
 }
 
-/// How far a value may be from the best, as a share of the larger of it and its bound, rounded up.
-pub fn gap(value: Number, bound: Number) -> String {
-    let (value, bound) = (as_float(value), as_float(bound));
-    let share = (value - bound).abs() / value.abs().max(bound.abs()).max(f64::MIN_POSITIVE);
-    format!("{:.1}%", (share * 1000.0).ceil() / 10.0)
-}
-
 fn whereabouts(model: &Model, replicas: &[Replica], detail: Detail) -> String {
     let (mut table, limit) = (Table::default(), detail.limit(12));
     for &replica in replicas.iter().take(limit) {
-        let machine = model.roles[replica.role].current.get(replica.index as usize).copied().flatten();
+        let machine = model.home(replica);
         let place = machine.map_or("not running".into(), |machine| format!("on {}", words::machine(model, machine)));
         table.row([words::replica(model, replica), place]);
     }

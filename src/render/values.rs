@@ -6,7 +6,7 @@ use plan_models::{Model, Placement};
 use super::Detail;
 use super::style::{ASIDE, HEADING, paint};
 use super::table::Table;
-use super::words::{counted, plain};
+use crate::words::{counted, plain};
 
 /// A value without handles, with a line for each item of a list or a map.
 pub fn answer(value: &Value) -> String {

@@ -7,9 +7,9 @@ use super::Detail;
 use super::reasons::Reasons;
 use super::style::{ASIDE, BAD, CAUTION, GOOD, HEADING, paint};
 use super::table::Table;
-use super::words::{self, count, counted};
 use crate::Plan;
 use crate::order::{Change, Phase};
+use crate::words::{self, count, counted};
 
 /// In brief: the lines that all waves share, and the waves that are shown at the beginning and at the end.
 const MOST_LINES: usize = 48;

@@ -40,16 +40,8 @@ struct Burden {
 /// The role of each replica on each machine, in the order of the roles.
 type Hosted = Table<MachineId, Vec<RoleId>>;
 
-fn hosted(model: &Model, machines: impl Fn(RoleId) -> Vec<MachineId>) -> Hosted {
-    let mut hosted: Hosted = vec![Vec::new(); model.machines.len()].into();
-    model.roles.ids().for_each(|role| machines(role).into_iter().for_each(|machine| hosted[machine].push(role)));
-    hosted
-}
-
 fn as_running(model: &Model) -> Hosted {
-    hosted(model, |role| {
-        model.roles[role].current.iter().flatten().copied().filter(|&it| !model.machines[it].down).collect()
-    })
+    model.by_machine(model.running().filter(|&(_, on)| !model.machines[on].down).map(|(it, on)| (it.role, on)))
 }
 
 impl FleetView {
@@ -67,7 +59,7 @@ impl FleetView {
 
     /// With `members`, no other machines are shown. Machines are grouped by `scope`, too.
     pub fn of(model: &Model, placement: &Placement, members: Option<&[MachineId]>, scope: Option<Scope>) -> Self {
-        let (after, before) = (hosted(model, |role| placement.machines[role].clone()), as_running(model));
+        let (after, before) = (model.by_machine(placement.roles()), as_running(model));
         let differs = before != after && before.iter().any(|roles| !roles.is_empty());
         Self::new(model, &after, differs.then_some(&before), members, scope)
     }

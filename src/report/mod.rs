@@ -15,9 +15,9 @@ use self::fleet::FleetView;
 use self::studies::{Chart, Grid};
 use self::waves::Wave;
 use crate::render::study::Digest;
-use crate::render::words::{number, plain};
 use crate::render::{self, Detail};
 use crate::study::Answer;
+use crate::words::{gap, number, plain};
 use crate::{Plan, Score};
 
 /// A longer table is cut; the sheet has it all.
@@ -73,7 +73,7 @@ impl Page {
         digest.notes = lines.map(String::from).collect();
         (digest.header, digest.numeric) = (vec!["goal", "value", "bound", "gap"], vec![1, 2, 3]);
         let row = |(goal, &Score { value, bound }): (&plan_models::Goal, &Score)| {
-            let gap = bound.map(|bound| if bound == value { "optimal".into() } else { render::gap(value, bound) });
+            let gap = bound.map(|bound| if bound == value { "optimal".into() } else { gap(value, bound) });
             vec![plain(&goal.name), number(value), bound.map(number).unwrap_or_default(), gap.unwrap_or_default()]
         };
         digest.rows = model.goals.iter().zip(&plan.scores).map(row).collect();

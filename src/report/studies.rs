@@ -7,8 +7,8 @@ use super::fleet::FleetView;
 use super::{Page, tone};
 use crate::render::Detail;
 use crate::render::study::{headroom, lost, size, survive, whatif};
-use crate::render::words::as_float;
 use crate::study::{Answer, Failure, Headroom, Scenario, Sizing, Survival, WhatIf};
+use crate::words::as_float;
 
 /// The grid shows so many of the worst failures.
 const MOST_CELLS: usize = 20_000;

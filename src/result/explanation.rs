@@ -32,7 +32,7 @@ pub struct ConflictEntry<'a> {
 }
 
 #[derive(Serialize)]
-struct ItemEntry<'a> {
+pub(super) struct ItemEntry<'a> {
     path: Vec<String>,
     file: Option<&'a str>,
     line: Option<usize>,
@@ -49,21 +49,20 @@ struct RepairEntry<'a> {
     least: bool,
 }
 
+impl<'a> ItemEntry<'a> {
+    pub(super) fn new(spec: &'a Spec, Item { path, span, text }: Item) -> Self {
+        let (file, line) = span.map(|span| spec.sources().locate(span)).map(|it| (it.file, it.line)).unzip();
+        Self { path, file, line, text }
+    }
+}
+
 impl<'a> ConflictEntry<'a> {
     pub fn new(spec: &'a Spec, model: &Model, conflict: &'a Conflict) -> Self {
         Self::citing(spec, conflict.items(spec, model), &conflict.reasoning, conflict.minimal)
     }
 
     pub(super) fn citing(spec: &'a Spec, items: Vec<Item>, reasoning: &Reasoning, minimal: bool) -> Self {
-        let items = items.into_iter().map(|item| {
-            let location = item.span.map(|span| spec.sources().locate(span));
-            ItemEntry {
-                path: item.path,
-                file: location.map(|it| it.file),
-                line: location.map(|it| it.line),
-                text: item.text,
-            }
-        });
+        let items = items.into_iter().map(|item| ItemEntry::new(spec, item));
         Self { minimal, reason: reasoning.line(), details: reasoning.steps.clone(), items: items.collect() }
     }
 }

@@ -1,30 +1,27 @@
-//! Results as JSON. Programs read them, `--from` among them, so a change in meaning needs a new [`FORMAT`].
+//! Results as JSON. A change in their meaning needs a new [`FORMAT`].
 
+mod audit;
 mod explanation;
-mod fleet;
-mod layout;
 mod operators;
+mod origins;
 mod roll;
 mod runs;
 pub mod study;
-mod values;
-mod written;
 
-use plan_models::{Model, Placement, Replica, Spec, Step};
+use plan_models::{Model, Replica, Spec, Step};
 use serde::Serialize;
 
+pub use crate::json::{Data, Exact, FORMAT, Written, write};
+use crate::json::{MapOf, SeqOf};
+use crate::previous::{FleetPart, placement_part};
+pub use crate::previous::{ReadError, read_previous};
 use crate::{Plan, Score, Verdict};
+pub use audit::audit_document;
 pub use explanation::{ConflictEntry, explained, partial, why};
-pub(crate) use fleet::{Map, RoleRecord};
-pub use fleet::{ReadError, read_previous};
-pub use layout::write;
 pub use operators::{convergence_document, operators_document};
+pub use origins::origins;
 pub use roll::roll_document;
 pub use runs::{history_document, run_document};
-pub use values::{Data, Exact, MapOf, SeqOf};
-pub use written::{Written, origins};
-
-pub const FORMAT: u32 = 1;
 
 /// What every result begins with.
 #[derive(Serialize)]
@@ -80,7 +77,7 @@ pub struct ReplicaEntry {
 impl ReplicaEntry {
     pub fn new(model: &Model, replica: Replica) -> Self {
         let role = &model.roles[replica.role];
-        let machine = role.current.get(replica.index as usize).copied().flatten();
+        let machine = role.home(replica.index as usize);
         let machine = machine.map(|machine| model.machines[machine].name.clone());
         Self { role: role.name.clone(), replica: replica.index + 1, machine }
     }
@@ -95,7 +92,7 @@ struct PlanPart<'a, P, S> {
     estimate: Option<EstimateEntry>,
     steps: S,
     #[serde(flatten)]
-    fleet: fleet::Record,
+    fleet: FleetPart,
 }
 
 #[derive(Serialize)]
@@ -148,13 +145,8 @@ pub fn plan_part<'a>(model: &'a Model, plan: &'a Plan) -> impl Serialize {
             critical_path: estimate.critical_path.iter().map(|position| position + 1).collect(),
         }),
         steps: SeqOf((1..).zip(&deployment.steps).map(|(id, step)| step_entry(model, id, step))),
-        fleet: fleet::Record::new(model, placement),
+        fleet: FleetPart::new(model, placement),
     }
-}
-
-fn placement_part<'a>(model: &'a Model, placement: &'a Placement) -> impl Serialize {
-    let roles = model.roles.iter().zip(placement.machines.iter()).filter(|(role, _)| !role.removed);
-    MapOf(roles.map(|(role, on)| (&role.name, SeqOf(on.iter().map(|&id| &model.machines[id].name)))))
 }
 
 fn objective<'a>(model: &'a Model, scores: &[Score]) -> Vec<GoalEntry<'a>> {

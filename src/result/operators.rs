@@ -4,8 +4,8 @@ use plan_models::{GivenProfile, Model, Spec};
 use serde::Serialize;
 
 use super::{ConflictEntry, FORMAT, Header};
+use crate::operators::wording::{clash, missing};
 use crate::operators::{Clash, Fate, Finding, Lack, Missing, Outcome, Patience};
-use crate::render::operators::{clash, missing};
 
 #[derive(Serialize)]
 struct ConvergenceDocument<'a> {

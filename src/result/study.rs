@@ -3,8 +3,8 @@
 use plan_models::{Measure, Model, Spec, show_path};
 use serde::Serialize;
 
-use super::fleet::Record;
 use super::{ConflictEntry, Exact, GoalEntry, Header, MapOf, SeqOf, document, placement_part};
+use crate::previous::FleetPart;
 use crate::study::{
     Answer, Failure, Growth, Headroom, Purchase, Rung, Scenario, Sizing, Survival, Threat, Usage, WhatIf,
 };
@@ -210,24 +210,24 @@ pub fn size<'a>(spec: &'a Spec, study: &'a Sizing) -> impl Serialize {
         without: Vec<&'a str>,
     }
     #[derive(Serialize)]
-    struct FleetPart<'a, P> {
+    struct SizingPart<'a, P> {
         cost: Exact,
         bound: Option<Exact>,
         objective: Vec<GoalEntry<'a>>,
         purchases: Vec<PurchaseEntry<'a>>,
         placement: P,
         #[serde(flatten)]
-        record: Record,
+        record: FleetPart,
     }
     let Sizing { model, threat, obstacle, .. } = study;
     let fleet = if let Answer::Yes(fleet) = &study.fleet { Some(fleet) } else { None };
-    let fleet = fleet.map(|fleet| FleetPart {
+    let fleet = fleet.map(|fleet| SizingPart {
         cost: Exact(fleet.cost.value),
         bound: fleet.cost.bound.map(Exact),
         objective: super::objective(model, &fleet.scores),
         purchases: study.purchases().iter().map(|purchase| PurchaseEntry::new(study, purchase)).collect(),
         placement: placement_part(model, &fleet.placement),
-        record: Record::new(model, &fleet.placement).with_spares(model, &fleet.spares()),
+        record: FleetPart::new(model, &fleet.placement).with_spares(model, &fleet.spares()),
     });
     Document {
         header: Header::new(spec, study.status()),

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use plan_models::Command;
 
-use crate::render::words::duration;
+use crate::words::duration;
 pub use beacon::{Beacon, Straggler};
 pub use signals::{Signals, Urgency, pause, urgency};
 

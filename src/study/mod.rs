@@ -4,7 +4,6 @@
 
 mod crew;
 mod headroom;
-mod ladder;
 mod reserve;
 mod resilient;
 mod salvage;
@@ -84,5 +83,5 @@ fn refusal(message: impl Into<String>, help: impl Into<String>) -> StudyError {
 }
 
 fn refused(fault: plan_models::Diagnostic) -> StudyError {
-    Diagnostics { sources: Default::default(), list: vec![fault] }.into()
+    Diagnostics::from(fault).into()
 }

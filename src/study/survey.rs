@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use plan_models::{MachineId, Recheck, Replica, RoleId, Table, verify};
+use plan_models::{MachineId, Recheck, Replica, verify};
 use plan_solvers::Standing;
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use super::salvage::{Aftermath, Fate, salvage};
 use super::site::Site;
 use super::variant::replica_count;
 use super::{Answer, Loss, Result};
-use crate::render::words::count;
+use crate::words::count;
 
 /// With more hard failures than this, they share the effort.
 const FULL_EFFORTS: f64 = 6.0;
@@ -31,10 +31,7 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(site: &'a Site, crew: &Crew) -> Result<Self> {
         let model = &site.model;
-        let mut hosted: Table<MachineId, Vec<RoleId>> = vec![Vec::new(); model.machines.len()].into();
-        for (role, machines) in site.placement.machines.entries() {
-            machines.iter().for_each(|&machine| hosted[machine].push(role));
-        }
+        let hosted = model.by_machine(site.placement.roles());
         let (standing, has_expressions) = (Standing::new(model, site.placement), model.has_expressions());
         let groups = site.threat.losses(model, |machines| {
             // An expression can tell any two machines apart.

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::variant::{take_down, without_goals};
 use super::{Result, refusal};
-use crate::render::words::count;
+use crate::words::count;
 
 /// Up to this many combinations of domains are listed one by one; beyond it, one stands for all that are like it.
 const MOST_LISTED: f64 = 10_000.0;

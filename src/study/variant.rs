@@ -1,7 +1,6 @@
 //! Edits to a model that several studies make.
 
-use plan_models::expression::Facts;
-use plan_models::{Goal, MachineId, Measure, Model, MoveMethod, Placement, Spec, Supply, Table, verify};
+use plan_models::{Goal, MachineId, Measure, Model, MoveMethod, Placement, Spec, Supply, Table, running_placement};
 use rustc_hash::FxHashSet;
 
 use super::Result;
@@ -59,23 +58,9 @@ pub(super) fn recorded(spec: &Spec, model: &Model) -> Option<Members> {
     Some(model.machines.iter().map(|machine| names.contains(&machine.name)).collect())
 }
 
-/// What runs now, if that meets the spec.
-pub(super) fn running(model: &Model) -> Option<Placement> {
-    let machines = model.roles.iter().map(|role| role.current.iter().copied().collect()).collect::<Option<_>>()?;
-    let mut placement = Placement { machines, ..Placement::default() };
-    let facts = Facts::new(model);
-    for (id, open) in model.config.opens.entries() {
-        let earlier = model.config.earlier.keys().filter(|&&instance| facts.holder(instance) == open.holder);
-        placement
-            .choices
-            .extend(earlier.filter_map(|&it| Some(((it, id), model.config.earlier_choice(it, id)?.clone()))));
-    }
-    verify(model, &placement).is_ok().then_some(placement)
-}
-
 /// The placement that a study of today's fleet starts from: what runs, or else the plan.
 pub(super) fn baseline(model: &Model, crew: &Crew) -> Result<std::result::Result<Placement, Verdict>> {
-    if let Some(placement) = running(model) {
+    if let Some(placement) = running_placement(model) {
         return Ok(Ok(placement));
     }
     (crew.say)("planning the fleet".into());

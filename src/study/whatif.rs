@@ -79,9 +79,7 @@ impl Scenario {
         let replicas =
             |role| self.plan().map_or(model.roles[role].replicas.min as usize, |it| it.placement.machines[role].len());
         let all = Usage::all(model, replicas, std::iter::empty()).into_iter();
-        all.map(|it| {
-            (&*model.resources[it.resource].name, crate::render::words::as_float(it.quantity(model, it.needed)))
-        })
+        all.map(|it| (&*model.resources[it.resource].name, crate::words::as_float(it.quantity(model, it.needed))))
     }
 
     /// The plan's value of a built-in measure, whether or not it is a goal.

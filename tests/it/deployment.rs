@@ -108,7 +108,7 @@ roles:
 current: {{x: [pair-1], y: [pair-2], z: [{bystanders}]}}"
     ));
     let Verdict::Unreachable { blocking, .. } = verdict(&model) else { panic!("not proven") };
-    assert_eq!(plan::render::words::replicas(&model, blocking, 9), "x/1, y/1");
+    assert_eq!(plan::words::replicas(&model, blocking, 9), "x/1, y/1");
 }
 
 #[test]

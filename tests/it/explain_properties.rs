@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use plan::Verdict;
 use plan::explain::{Explanation, Why, Wish, best_effort, why};
 use plan::models::{Edit, MachineId, Model, MoveMethod, Number, Placement, RoleId, RuleKind, Spec, Violation, verify};
 use plan::solvers::Options;
-use plan::{Verdict, render};
 
 use crate::specs::random_model;
 use crate::support::verdict;
@@ -50,7 +50,7 @@ fn breaches(model: &Model) -> Vec<(Layout, Paths)> {
     open.roles.iter_mut().for_each(|role| (role.replicas.min, role.current) = (0, Vec::new()));
     let path = |violation: &Violation| match *violation {
         Violation::Overload { resource, .. } => vec!["resources".into(), model.resources[resource].name.clone()],
-        _ => render::violations::path(model, violation),
+        _ => plan::words::violations::path(model, violation),
     };
     let judge = |layout: Layout| {
         let mut paths: Paths = verify(&open, &placement(&layout)).err().iter().flatten().map(path).collect();

@@ -11,6 +11,7 @@ mod exports;
 mod habits;
 mod kubernetes;
 mod language;
+mod layers;
 mod manual;
 mod order_properties;
 mod replay;

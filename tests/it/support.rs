@@ -4,8 +4,8 @@ use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
 use plan::models::{Model, Step};
-use plan::render::words;
 use plan::solvers::Options;
+use plan::words;
 use plan::{Plan, Verdict};
 
 pub struct Run {

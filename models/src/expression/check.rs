@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use super::functions::matches;
 use super::types::{Schema, Shape, Type};
 use super::{Comparison, Expr, Expression, Facts, Fault, Function, Kind, MEASURES, Operator, Value, suggest};
+use crate::language::matches;
 use crate::{Holder, nearest};
 
 /// The names that every expression knows, beside the goals.

@@ -170,7 +170,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn previous(&self, replica: Replica) -> Option<MachineId> {
-        self.model.roles[replica.role].current.get(replica.index as usize).copied().flatten()
+        self.model.home(replica)
     }
 
     /// The setting that `handle.key` names, if it is in a config.

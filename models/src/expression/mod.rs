@@ -1,4 +1,4 @@
-//! The expression language: parsing, type checking and plain evaluation.
+//! Expressions: the language, and how they are type-checked against a model and evaluated on a placement.
 //!
 //! ```
 //! use plan_models::expression::{Expression, Facts, Value};
@@ -9,29 +9,15 @@
 //! # Ok::<(), plan_models::expression::Fault>(())
 //! ```
 
-mod binding;
 mod check;
-mod evaluate;
 mod facts;
-mod fault;
-mod functions;
-mod lexer;
-pub mod operations;
-mod parser;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod types;
-mod value;
 mod world;
 
-use fault::suggest;
+pub use crate::language::*;
 
 pub use check::{Checker, NAMES, Purpose};
-pub use evaluate::{Environment, Evaluator, MOST_STEPS, too_many_steps};
 pub use facts::{Facts, MEASURES};
-pub use fault::{Extent, Fault};
-pub use functions::{call, spell};
-pub use syntax::{Clause, Comparison, Expr, Expression, Function, Kind, Lookup, Operator, SLOTS, Slot, THIS};
-pub use value::{Handle, Map, Quantity, Text, Value};
 pub use world::{World, allow_depth, role_and_machine};

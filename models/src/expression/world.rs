@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::operations::{mismatch, number};
 use super::{Environment, Evaluator, Facts, Fault, Handle, MEASURES, Map, Text, Value, spell};
-use crate::verify::{constraint_penalty, measured, rule_penalty, sum_loads};
+use crate::recount::{measured, rule_penalty, sum_loads};
 use crate::{
-    Choices, Holder, Instance, Loads, MachineId, Measure, Model, Number, Placement, Replica, RoleId, Setting, Table,
+    Choices, Constraint, Holder, Instance, Loads, MachineId, Measure, Model, Number, Placement, Replica, RoleId,
+    Setting, Table,
 };
 
 pub struct World<'a> {
@@ -62,11 +63,7 @@ impl<'a> World<'a> {
             earlier,
             depth,
         };
-        let mut hosted: Table<MachineId, Vec<Replica>> = vec![Vec::new(); model.machines.len()].into();
-        for (replica, machine) in model.roles.ids().flat_map(|role| world.placed(role)) {
-            hosted[machine].push(replica);
-        }
-        world.hosted = hosted;
+        world.hosted = model.by_machine(model.roles.ids().flat_map(|role| world.placed(role)));
         world
     }
 
@@ -158,12 +155,36 @@ impl<'a> World<'a> {
             (Measure::Expression(it), _) => number(&it.evaluate(self)?).map_err(|fault| it.blame(&it.root, fault))?,
             (Measure::Penalty, Some(placement)) => {
                 let of_rules = *self.rule_penalty.get_or_init(|| rule_penalty(model, placement));
-                counted(placement, of_rules + constraint_penalty(self, placement)?)
+                counted(placement, of_rules + self.constraint_penalty(placement)?)
             }
             (_, Some(placement)) => counted(placement, 0),
         };
         self.measures.borrow_mut().push((measure.clone(), value));
         Ok(value)
+    }
+
+    /// What the soft constraints and the defaults that were left add to `penalty`, in its unit.
+    fn constraint_penalty(&self, placement: &Placement) -> Result<i128, Fault> {
+        let model = self.facts.model;
+        let is_left =
+            |&(&(_, open), now): &(&_, &Value)| model.config.opens[open].default.as_ref().is_some_and(|it| it != now);
+        let left = placement.choices.iter().filter(is_left).count() as i128;
+        model.constraints.iter().try_fold(left * model.units.penalty.recip().to_integer(), |sum, constraint| {
+            let Some(weight) = constraint.weight else { return Ok(sum) };
+            Ok(sum + i128::from(weight) * self.broken(constraint)?.len() as i128)
+        })
+    }
+
+    /// Each `this` for which `constraint` is false.
+    pub(crate) fn broken(&self, constraint: &Constraint) -> Result<Vec<Option<Instance>>, Fault> {
+        let instances = constraint.holder.map_or(vec![None], |holder| self.instances(holder).map(Some).collect());
+        let (mut evaluator, mut broken) = (Evaluator::new(&constraint.holds, self), Vec::new());
+        for instance in instances {
+            if !evaluator.holds(instance.map(Value::from))? {
+                broken.push(instance);
+            }
+        }
+        Ok(broken)
     }
 
     fn setting(&self, instance: Instance, setting: &Setting) -> Result<Value, Fault> {

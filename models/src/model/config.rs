@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use super::{BlockId, MachineId, ObjectId, OpenId, Origin, PoolId, Replica, RoleId, Table};
-use crate::expression::{Expression, Map, Text, Value};
-use crate::{Node, Span};
+use super::Origin;
+use crate::language::{Expression, Map, Text, Value};
+use crate::{BlockId, Instance, Node, ObjectId, OpenId, PoolId, RoleId, Span, Table};
 
 /// One `objects.NAME` entry: things that have config and are not placed.
 #[derive(Clone, Debug)]
@@ -14,15 +14,6 @@ pub struct Object {
     pub span: Span,
     /// With a count it is a list, NAME-1 ... NAME-count.
     pub count: Option<u32>,
-}
-
-/// Anything that has config of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Instance {
-    Machine(MachineId),
-    Replica(Replica),
-    /// With its index, from 0.
-    Object(ObjectId, u32),
 }
 
 /// The entry of the spec that declares instances, and their config and constraints.

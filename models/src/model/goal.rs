@@ -1,7 +1,8 @@
 //! What makes one placement better than another.
 
-use super::{Number, ResourceId, RoleSet};
-use crate::expression::Expression;
+use super::RoleSet;
+use crate::language::Expression;
+use crate::{Number, ResourceId};
 
 #[derive(Clone, Debug)]
 pub struct Goal {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::{LabelId, MachineId, Number, PoolId, RoleSet, Table};
-use crate::{Notation, Span};
+use super::RoleSet;
+use crate::{LabelId, MachineId, Notation, Number, PoolId, Span, Table};
 
 #[derive(Clone, Debug)]
 pub struct Resource {

@@ -5,7 +5,6 @@
 mod action;
 mod config;
 mod goal;
-mod ids;
 mod machine;
 mod operator;
 mod placement;
@@ -15,17 +14,15 @@ mod rule;
 use std::sync::Arc;
 
 pub use action::{Actions, Command, Procedure, Procedures, Verb};
-pub use config::{Candidates, Choices, Config, Constraint, Domain, Holder, Instance, Object, Open, Setting, Settings};
+pub use config::{Candidates, Choices, Config, Constraint, Domain, Holder, Object, Open, Setting, Settings};
 pub use goal::{Goal, Measure, Units};
-pub use ids::{BlockId, ConstraintId, LabelId, MachineId, ObjectId, OpenId, PoolId, ResourceId, RoleId, RuleId, Table};
 pub use machine::{Label, Machine, MachineSet, Pool, Resource, Scope, Supply};
 pub use operator::{DeclaredOperators, Fact, Inverse, Operator, Operators};
-pub use placement::{Placement, Replica};
+pub use placement::Placement;
 pub use role::{Availability, EachRole, Floor, MinAvailable, MoveMethod, Replicas, Role, RoleSet, UpdateMethod};
 pub use rule::{Origin, Rule, RuleKind};
 
-/// An exact number.
-pub type Number = num_rational::Ratio<i128>;
+use crate::{ConstraintId, LabelId, MachineId, Number, ObjectId, PoolId, Replica, ResourceId, RoleId, RuleId, Table};
 
 /// A spec, ready to be solved.
 ///
@@ -71,6 +68,42 @@ impl Model {
         match scope {
             Scope::Machine => Some(machine.0),
             Scope::Label(label) => self.labels[label].value_of[machine],
+        }
+    }
+
+    /// Where `replica` runs now.
+    pub fn home(&self, replica: Replica) -> Option<MachineId> {
+        self.roles[replica.role].home(replica.index as usize)
+    }
+
+    /// Each replica that runs now, with its machine.
+    pub fn running(&self) -> impl Iterator<Item = (Replica, MachineId)> {
+        self.roles.entries().flat_map(|(role, details)| {
+            (0..).zip(&details.current).filter_map(move |(index, machine)| Some((Replica { role, index }, (*machine)?)))
+        })
+    }
+
+    /// What each machine hosts, in the order given.
+    pub fn by_machine<T: Clone>(&self, placed: impl Iterator<Item = (T, MachineId)>) -> Table<MachineId, Vec<T>> {
+        let mut hosted: Table<MachineId, Vec<T>> = vec![Vec::new(); self.machines.len()].into();
+        placed.for_each(|(guest, machine)| hosted[machine].push(guest));
+        hosted
+    }
+
+    /// The machines and the roles under these `rules` alone, for a question of what fits. It has no expressions, and its
+    /// one goal is that replicas stay.
+    pub fn with_only<'a>(&self, rules: impl Iterator<Item = &'a Rule>) -> Self {
+        Self {
+            resources: self.resources.clone(),
+            pools: self.pools.clone(),
+            machines: self.machines.clone(),
+            labels: self.labels.clone(),
+            roles: self.roles.clone(),
+            each_roles: self.each_roles.clone(),
+            rules: rules.cloned().collect(),
+            goals: vec![Goal { name: "moves".into(), measure: Measure::Moves, maximize: false }],
+            units: self.units.clone(),
+            ..Self::default()
         }
     }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Serialize, Serializer};
 
-use super::{Command, MachineId, Model, PoolId, RoleId};
-use crate::Span;
+use super::{Command, Model};
+use crate::{MachineId, PoolId, RoleId, Span};
 
 /// It is serialised as a spec writes it, which is how a profile holds it.
 #[derive(Clone, Debug, Serialize)]

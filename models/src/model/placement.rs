@@ -1,6 +1,7 @@
 //! An answer to a model.
 
-use super::{Choices, MachineId, RoleId, Table};
+use super::Choices;
+use crate::{MachineId, Replica, RoleId, Table};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Placement {
@@ -9,9 +10,15 @@ pub struct Placement {
     pub choices: Choices,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Replica {
-    pub role: RoleId,
-    /// From 0; users count from 1.
-    pub index: u32,
+impl Placement {
+    /// Each replica, with its machine.
+    pub fn replicas(&self) -> impl Iterator<Item = (Replica, MachineId)> {
+        let roles = self.machines.entries();
+        roles.flat_map(|(role, on)| (0..).zip(on).map(move |(index, &machine)| (Replica { role, index }, machine)))
+    }
+
+    /// The role of each replica, with its machine.
+    pub fn roles(&self) -> impl Iterator<Item = (RoleId, MachineId)> {
+        self.replicas().map(|(replica, machine)| (replica.role, machine))
+    }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{MachineId, MachineSet, Number, Origin, RoleId};
-use crate::Span;
-use crate::expression::Value;
+use super::{MachineSet, Origin};
+use crate::language::Value;
+use crate::{MachineId, Number, RoleId, Span};
 
 #[derive(Clone, Debug)]
 pub struct Role {
@@ -37,6 +37,11 @@ pub struct Role {
 }
 
 impl Role {
+    /// Where the replica with this index, from 0, runs now.
+    pub fn home(&self, index: usize) -> Option<MachineId> {
+        self.current.get(index).copied().flatten()
+    }
+
     /// How many replicas must serve throughout a deployment that ends with `placed` of them.
     pub fn floor(&self, placed: u32) -> u32 {
         let default = placed.saturating_sub((self.move_method == MoveMethod::Restart).into());

@@ -79,8 +79,7 @@ impl<'a> Rollout<'a> {
     /// The fleet may begin with any rule broken, so the outcomes are of no interest.
     fn enrol(&mut self, replica: Replica) {
         let role = &self.context.model.roles[replica.role];
-        let (now, kept) =
-            (role.current.get(replica.index as usize).copied().flatten(), self.context.target(replica).is_some());
+        let (now, kept) = (role.home(replica.index as usize), self.context.target(replica).is_some());
         if let Some(machine) = now {
             let _ = self.occupy(replica, machine, true).and(self.serve(replica, machine, true));
             self.machines[machine].prepared = true;

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Violation;
-use crate::expression::{Evaluator, Fault, Value, World};
-use crate::{Candidates, Constraint, Domain, Instance, Model, Number, Open, Placement};
+use crate::expression::{Value, World};
+use crate::{Candidates, Domain, Model, Number, Open, Placement, Violation};
 
 /// The value of each goal, given a placement that keeps the built-in rules at this `penalty`.
 pub(super) fn check(model: &Model, placement: &Placement, penalty: i128) -> Result<Vec<Number>, Vec<Violation>> {
@@ -15,7 +14,7 @@ pub(super) fn check(model: &Model, placement: &Placement, penalty: i128) -> Resu
         return Err(violations);
     }
     for (id, constraint) in model.constraints.entries() {
-        match broken(&world, constraint) {
+        match world.broken(constraint) {
             Ok(_) if constraint.weight.is_some() => {}
             Ok(all) => {
                 violations.extend(all.into_iter().map(|instance| Violation::Constraint { constraint: id, instance }))
@@ -40,34 +39,10 @@ pub(super) fn audit(model: &Model) -> Vec<Violation> {
     }
     let world = World::before(model);
     let each = model.constraints.entries().flat_map(|(id, constraint)| {
-        let instances = broken(&world, constraint).unwrap_or_default();
+        let instances = world.broken(constraint).unwrap_or_default();
         instances.into_iter().map(move |instance| Violation::Constraint { constraint: id, instance })
     });
     each.collect()
-}
-
-/// What the soft constraints and the defaults that were left add to `penalty`, in its unit.
-pub(crate) fn penalty(world: &World, placement: &Placement) -> Result<i128, Fault> {
-    let model = world.facts.model;
-    let is_left =
-        |&(&(_, open), now): &(&_, &Value)| model.config.opens[open].default.as_ref().is_some_and(|it| it != now);
-    let left = placement.choices.iter().filter(is_left).count() as i128;
-    model.constraints.iter().try_fold(left * model.units.penalty.recip().to_integer(), |sum, constraint| {
-        let Some(weight) = constraint.weight else { return Ok(sum) };
-        Ok(sum + i128::from(weight) * broken(world, constraint)?.len() as i128)
-    })
-}
-
-/// Each `this` for which `constraint` is false.
-fn broken(world: &World, constraint: &Constraint) -> Result<Vec<Option<Instance>>, Fault> {
-    let instances = constraint.holder.map_or(vec![None], |holder| world.instances(holder).map(Some).collect());
-    let (mut evaluator, mut broken) = (Evaluator::new(&constraint.holds, world), Vec::new());
-    for instance in instances {
-        if !evaluator.holds(instance.map(Value::from))? {
-            broken.push(instance);
-        }
-    }
-    Ok(broken)
 }
 
 fn check_choices(world: &World, placement: &Placement) -> Vec<Violation> {

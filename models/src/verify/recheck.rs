@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Layout, Loads, check_admission, check_room, layout, loads, rules};
+use super::{check_admission, check_room};
+use crate::recount::{Layout, Loads, layout, loads, rules};
 use crate::{MachineId, Model, Placement, Replica, RoleId, RuleId, RuleKind, Table};
 
 /// A valid placement that is also the model's `current`. Expressions are not evaluated.

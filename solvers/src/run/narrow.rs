@@ -39,17 +39,7 @@ pub fn narrow(model: &Model, suspects: &BTreeSet<RoleId>) -> Option<(Vec<RoleId>
         RuleKind::Spread { .. } | RuleKind::Across { .. } => rule.roles.iter().all(|role| roles.contains(&role)),
         _ => rule.roles.iter().any(|role| roles.contains(&role)),
     };
-    let mut narrowed = Model {
-        resources: model.resources.clone(),
-        pools: model.pools.clone(),
-        machines: model.machines.clone(),
-        labels: model.labels.clone(),
-        roles: model.roles.clone(),
-        each_roles: model.each_roles.clone(),
-        rules: hard().filter(survives_removal).cloned().collect(),
-        goals: vec![plan_models::Goal { name: String::new(), measure: plan_models::Measure::Moves, maximize: false }],
-        ..Model::default()
-    };
+    let mut narrowed = model.with_only(hard().filter(survives_removal));
     for (id, role) in narrowed.roles.ids().zip(narrowed.roles.iter_mut()) {
         if !roles.contains(&id) {
             role.replicas = Replicas { min: 0, max: 0 };

@@ -6,7 +6,7 @@ use super::{Change, Kind, Lever, Workshop};
 use crate::explain::argument::MOST_ROLES;
 use crate::explain::phrases::measured;
 use crate::explain::setting::{Setting, scalar};
-use crate::render::words::{self, as_float, plain};
+use crate::words::{self, as_float, plain};
 
 const MOST_POOLS_GROWN: usize = 2;
 /// Other hardware is harder to come by than another number in a file.

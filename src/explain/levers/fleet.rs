@@ -10,7 +10,7 @@ use crate::explain::phrases;
 use crate::explain::requirement::{Requirement, is_closed};
 use crate::explain::scene::Scene;
 use crate::explain::setting::{Setting, copy, text};
-use crate::render::words::{count, list, plain};
+use crate::words::{count, list, plain};
 
 const MOST_POOLS: usize = 9;
 /// A longer list of machines is no line to paste.

@@ -7,7 +7,7 @@ use super::{Change, Kind, Lever, MOST_ROLES_ASKED, SIZE_OF_NONE, Workshop};
 use crate::explain::requirement::Requirement;
 use crate::explain::setting::{Setting, text};
 use crate::explain::{phrases, sight};
-use crate::render::words::{self, count, counted};
+use crate::words::{self, count, counted};
 
 impl<'a> Workshop<'a, '_> {
     pub(super) fn fewer_replicas(&self, role: RoleId) -> Lever<'a> {

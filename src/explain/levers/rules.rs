@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 use super::{Change, Kind, Lever, Workshop};
 use crate::explain::phrases;
 use crate::explain::setting::{Setting, copy};
-use crate::render::violations::scope_name;
-use crate::render::words::{counted, plain};
+use crate::words::violations::scope_name;
+use crate::words::{counted, plain};
 
 /// A `where` more often states a fact, such as which machines have the disks, than a wish.
 const SIZE_OF_SOFT_WHERE: f64 = 1.2;

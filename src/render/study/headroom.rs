@@ -4,9 +4,9 @@ use plan_models::{Model, Spec};
 
 use super::{Digest, in_percent, lost, meaning, peril, pressure};
 use crate::render::sheet::Sheet;
-use crate::render::words::{self, count, counted, number, plain};
 use crate::render::{Detail, conflict};
 use crate::study::{Answer, Growth, Headroom, Rung};
+use crate::words::{self, count, counted, number, plain};
 
 pub fn digest(spec: &Spec, model: &Model, study: &Headroom, detail: Detail) -> Digest {
     let show = |rung: &Rung| amount(study, rung);

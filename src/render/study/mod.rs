@@ -11,8 +11,8 @@ use plan_models::Model;
 use super::Detail;
 use super::style::{ASIDE, BAD, CAUTION, GOOD, paint, percent};
 use super::table::Table;
-use super::words::{self, count, plain};
 use crate::study::{Answer, Threat, Usage};
+use crate::words::{self, count, plain};
 
 const MOST_ROWS: usize = 40;
 

@@ -4,9 +4,9 @@ use plan_models::{MoveMethod, Number, Spec};
 
 use super::{Digest, lost, meaning, peril};
 use crate::render::sheet::Sheet;
-use crate::render::words::{self, count, counted, number, plain};
-use crate::render::{Detail, conflict, gap};
+use crate::render::{Detail, conflict};
 use crate::study::{Answer, Fleet, Purchase, Sizing};
+use crate::words::{self, count, counted, gap, number, plain};
 
 pub fn digest(spec: &Spec, study: &Sizing, detail: Detail) -> Digest {
     let Sizing { model, threat, .. } = study;

@@ -6,8 +6,8 @@ use super::{Digest, lost, meaning, peril};
 use crate::render::Detail;
 use crate::render::sheet::Sheet;
 use crate::render::style::{BAD, CAUTION, GOOD, paint};
-use crate::render::words::{self, count, counted, plain};
 use crate::study::{Answer, Failure, Fate, Survival};
+use crate::words::{self, count, counted, plain};
 
 /// In brief, so many of the failures that are restored are listed.
 const MOST_RESTORED: usize = 8;

@@ -5,8 +5,8 @@ use plan_models::Measure;
 use super::{Digest, in_percent, pressure, tone};
 use crate::render::sheet::{Cell, Sheet};
 use crate::render::style::paint;
-use crate::render::words::{count, counted, number, plain};
 use crate::study::{Answer, Scenario, WhatIf};
+use crate::words::{count, counted, number, plain};
 
 const MEASURES: [Measure; 3] = [Measure::Cost, Measure::MachineCount, Measure::Moves];
 

@@ -11,7 +11,7 @@ use super::super::{Answer, Result, Threat};
 use super::cheaper;
 use super::price::Prices;
 use super::reinforce::reinforce;
-use crate::render::gap;
+use crate::words::gap;
 
 /// The room to spare that is tried first, the least that is worth a try, and the most.
 const MARGINS: (f64, f64, f64) = (0.02, 0.002, 3.0);

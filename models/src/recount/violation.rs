@@ -1,6 +1,6 @@
 //! The ways in which a placement can break its spec.
 
-use crate::expression::Fault;
+use crate::language::Fault;
 use crate::{ConstraintId, Instance, MachineId, Model, OpenId, Replica, ResourceId, RoleId, RuleId, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

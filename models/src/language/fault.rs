@@ -60,7 +60,7 @@ impl Fault {
     }
 
     /// Points into `text`, which is written at `span`. The innermost place, which is given first, stays.
-    pub(super) fn within(mut self, text: &Arc<str>, span: Span, extent: Extent) -> Self {
+    pub(crate) fn within(mut self, text: &Arc<str>, span: Span, extent: Extent) -> Self {
         self.0.place.get_or_insert_with(|| Place { span, text: text.clone(), extent });
         self
     }
@@ -98,7 +98,7 @@ impl Fault {
 }
 
 /// Help for a name that names nothing. `a.web-api` reads as a subtraction, so it ends at `web`.
-pub(super) fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub(crate) fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let choices = Vec::from_iter(choices);
     let longer =
         choices.iter().find(|it| it.strip_prefix(word).is_some_and(|rest| rest.starts_with(['-', '.', '/', ' '])));

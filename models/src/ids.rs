@@ -35,6 +35,22 @@ macro_rules! ids {
 
 ids!(ResourceId, PoolId, MachineId, LabelId, RoleId, RuleId, ObjectId, BlockId, OpenId, ConstraintId);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Replica {
+    pub role: RoleId,
+    /// From 0; users count from 1.
+    pub index: u32,
+}
+
+/// Anything that has config of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Instance {
+    Machine(MachineId),
+    Replica(Replica),
+    /// With its index, from 0.
+    Object(ObjectId, u32),
+}
+
 /// A vector that only its own kind of id can index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Table<Id, T>(Vec<T>, PhantomData<Id>);

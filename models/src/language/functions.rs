@@ -111,7 +111,7 @@ fn range(arguments: &[Value]) -> Result<Value, Fault> {
 }
 
 /// Whether the regular expression `pattern` matches anywhere in `text`.
-pub(super) fn matches(text: &str, pattern: &Text) -> Result<bool, Fault> {
+pub(crate) fn matches(text: &str, pattern: &Text) -> Result<bool, Fault> {
     const KEPT: usize = 256;
     thread_local!(static COMPILED: RefCell<FxHashMap<Text, Regex>> = RefCell::default());
     COMPILED.with_borrow_mut(|compiled| {

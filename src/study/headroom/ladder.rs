@@ -2,8 +2,9 @@
 
 use plan_models::{Diagnostic, Model, Number, Replicas, RoleId, RuleKind, fits_pattern};
 
-use super::variant::without_goals;
-use super::{Growth, Result, Usage, refusal, refused};
+use super::Growth;
+use crate::study::variant::without_goals;
+use crate::study::{Result, Usage, refusal, refused};
 
 /// Where no resource sets a limit, a study goes up to this many replicas for each machine, and at least to the second.
 const UNLIMITED: (usize, usize) = (16, 10_000);
@@ -146,7 +147,6 @@ fn matching(model: &Model, written: &str, fits: impl Fn(&str) -> bool) -> Result
             "it runs on every used machine, so it has no number to raise",
         ))
     } else {
-        let fault = Diagnostic::unplaced(format!("unknown role `{written}`"));
-        Err(refused(fault.suggest(written, roles().map(|(_, role)| role.name.as_str()))))
+        Err(refused(Diagnostic::unknown("role", written, roles().map(|(_, role)| role.name.as_str()))))
     }
 }

@@ -9,13 +9,13 @@ use plan_models::{
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::{Data, FORMAT};
+use crate::json::{Data, FORMAT, MapOf, SeqOf};
 
 pub(crate) type Map<V> = IndexMap<String, V, FxBuildHasher>;
 
 /// Quantities are text, because many programs that read JSON would round a number.
 #[derive(Serialize)]
-pub(super) struct Record {
+pub(crate) struct FleetPart {
     config: Map<Data<Value>>,
     roles: Map<RoleRecord>,
     machines: Map<MachineRecord>,
@@ -70,7 +70,7 @@ pub enum ReadError {
     Entry(String),
 }
 
-impl Record {
+impl FleetPart {
     pub fn new(model: &Model, placement: &Placement) -> Self {
         let Previous { roles, machines, config, .. } = Previous::of(model, placement);
         let roles = roles.into_iter().map(|role| {
@@ -98,6 +98,12 @@ impl MachineRecord {
     fn entry(PreviousMachine { name, usable, labels }: PreviousMachine) -> (String, Self) {
         (name, Self { usable: texts(usable), labels: labels.into_iter().collect() })
     }
+}
+
+/// For each role, the machine of each replica.
+pub(crate) fn placement_part<'a>(model: &'a Model, placement: &'a Placement) -> impl Serialize {
+    let roles = model.roles.iter().zip(placement.machines.iter()).filter(|(role, _)| !role.removed);
+    MapOf(roles.map(|(role, on)| (&role.name, SeqOf(on.iter().map(|&id| &model.machines[id].name)))))
 }
 
 fn texts(amounts: Vec<(String, Number)>) -> Map<String> {

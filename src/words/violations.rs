@@ -3,7 +3,7 @@
 use plan_models::expression::Facts;
 use plan_models::{Closure, Model, Replica, RuleId, RuleKind, Scope, Violation, show_path};
 
-use super::words::{self, counted, plain};
+use crate::words::{self, counted, plain};
 
 /// Whether it only adds to the penalty.
 pub fn is_soft(model: &Model, violation: &Violation) -> bool {

@@ -1,5 +1,7 @@
 //! Names, numbers and lists as people read them.
 
+pub mod violations;
+
 use std::time::Duration;
 
 use plan_models::{MachineId, Model, Number, Replica, RoleId, show_number};
@@ -46,6 +48,13 @@ pub fn counted(amount: usize, noun: &str) -> String {
 
 pub fn as_float(value: Number) -> f64 {
     *value.numer() as f64 / *value.denom() as f64
+}
+
+/// How far a value may be from the best, as a share of the larger of it and its bound, rounded up.
+pub fn gap(value: Number, bound: Number) -> String {
+    let (value, bound) = (as_float(value), as_float(bound));
+    let share = (value - bound).abs() / value.abs().max(bound.abs()).max(f64::MIN_POSITIVE);
+    format!("{:.1}%", (share * 1000.0).ceil() / 10.0)
 }
 
 /// `1h 5m`, `2m 30s`, `0.25s`.

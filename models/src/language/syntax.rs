@@ -236,7 +236,7 @@ impl Comparison {
 }
 
 /// How a function is called.
-pub(super) struct Signature {
+pub(crate) struct Signature {
     pub name: &'static str,
     pub function: Function,
     pub is_method: bool,
@@ -275,7 +275,7 @@ pub(super) static SIGNATURES: [Signature; 19] = [
 ];
 
 impl Function {
-    pub(super) fn signature(self) -> &'static Signature {
+    pub(crate) fn signature(self) -> &'static Signature {
         &SIGNATURES[self as usize]
     }
 }

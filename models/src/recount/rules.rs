@@ -8,7 +8,7 @@ use crate::{Model, Replica, RoleId, RoleSet, RuleId, RuleKind, Scope};
 /// The replicas of a rule's roles in one domain.
 type Group = [(Option<u32>, Replica)];
 
-pub(super) fn check(model: &Model, layout: &Layout, rules: impl Iterator<Item = RuleId>) -> Vec<Violation> {
+pub(crate) fn check(model: &Model, layout: &Layout, rules: impl Iterator<Item = RuleId>) -> Vec<Violation> {
     let mut checker = Checker { model, layout, tallies: FxHashMap::default(), violations: Vec::new() };
     rules.for_each(|rule| checker.rule(rule));
     checker.violations

@@ -1,0 +1,19 @@
+//! The syntax and the values of expressions, and their evaluation. It knows no model: an [`Environment`] gives the names.
+
+mod binding;
+mod evaluate;
+mod fault;
+mod functions;
+mod lexer;
+pub mod operations;
+mod parser;
+mod syntax;
+mod value;
+
+pub use evaluate::{Environment, Evaluator, MOST_STEPS, too_many_steps};
+pub(crate) use fault::suggest;
+pub use fault::{Extent, Fault};
+pub(crate) use functions::matches;
+pub use functions::{call, spell};
+pub use syntax::{Clause, Comparison, Expr, Expression, Function, Kind, Lookup, Operator, SLOTS, Slot, THIS};
+pub use value::{Handle, Map, Quantity, Text, Value};
