@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use plan_models::{Edit, Files, Input, Model, Node, Spec, fingerprint};
+use plan_models::{Edit, Files, Input, MemoryFiles, Model, Node, Spec, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -22,6 +22,9 @@ pub(super) struct Inputs {
     edits: Vec<Edit>,
     texts: BTreeMap<PathBuf, String>,
     globs: BTreeMap<String, Vec<PathBuf>>,
+    /// What each path really named, so that a file which is reached through a link still counts once.
+    #[serde(default)]
+    identities: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Files for Inputs {
@@ -31,6 +34,10 @@ impl Files for Inputs {
 
     fn matching(&self, pattern: &str) -> io::Result<Vec<PathBuf>> {
         Ok(self.globs.get(pattern).cloned().unwrap_or_default())
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        self.identities.get(path).cloned().unwrap_or_else(|| MemoryFiles::default().identity(path))
     }
 }
 
@@ -59,7 +66,7 @@ impl<F> Recorder<'_, F> {
 impl<F: Files> Files for Recorder<'_, F> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let bytes = self.files.read(path)?;
-        self.inputs().texts.insert(path.into(), String::from_utf8_lossy(&bytes).into());
+        self.inputs().texts.insert(path.into(), encoding_rs::UTF_8.decode(&bytes).0.into());
         Ok(bytes)
     }
 
@@ -67,6 +74,12 @@ impl<F: Files> Files for Recorder<'_, F> {
         let paths = self.files.matching(pattern)?;
         self.inputs().globs.insert(pattern.into(), paths.clone());
         Ok(paths)
+    }
+
+    fn identity(&self, path: &Path) -> PathBuf {
+        let identity = self.files.identity(path);
+        self.inputs().identities.insert(path.into(), identity.clone());
+        identity
     }
 }
 

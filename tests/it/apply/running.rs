@@ -282,3 +282,15 @@ fn real_servers_are_drained_without_a_failed_request() {
     assert_says(&run.stdout, "0 requests failed. Served: {\"node-1\":");
     assert_says(&run.stdout, "\"node-3\":");
 }
+
+#[test]
+fn a_later_run_reads_the_files_as_a_plain_plan_does() {
+    let folder = Folder::new(&format!("include: [more.yaml, link.yaml]\n{}", small("")));
+    let more = "\u{feff}roles: {web: {replicas: !add 1}}".encode_utf16().flat_map(u16::to_le_bytes);
+    std::fs::write(folder.path("more.yaml"), Vec::from_iter(more)).unwrap();
+    std::os::unix::fs::symlink("more.yaml", folder.path("link.yaml")).unwrap();
+    folder.apply("");
+    assert_eq!(folder.news(), "prepare m-3; start web/3 m-3");
+    folder.apply("");
+    assert_eq!(folder.news(), "");
+}
