@@ -78,10 +78,9 @@ impl Record {
             let beacon = entry.map_err(at(folder))?.path();
             let is_beacon = beacon.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BEACON));
             let mut told = false;
-            while let Some(Straggler { process, overdue }) = is_beacon.then(|| Straggler::at(&beacon)).flatten() {
-                let what =
-                    process.map_or(format!("whatever has {} open", beacon.display()), |id| format!("process {id}"));
-                if overdue {
+            while let Some(straggler) = is_beacon.then(|| Straggler::at(&beacon)).flatten() {
+                let what = straggler.name(&beacon);
+                if straggler.overdue {
                     return Err(Error::Straggler { run, what });
                 }
                 if !std::mem::replace(&mut told, true) {

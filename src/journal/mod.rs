@@ -14,6 +14,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::shell::Straggler;
 pub use record::{Drift, Effect, Ending, Event, FORMAT, Header, Purpose};
 pub use run::{Run, Status};
 pub use writer::{Draft, Writer};
@@ -32,6 +33,8 @@ pub enum Error {
     Format { path: PathBuf, found: u32 },
     #[error("another run is at work: it holds the lock {}", .0.display())]
     Locked(PathBuf),
+    #[error("a fix that a killed run began is still at work: wait for {0}, or end it")]
+    Straggler(String),
     #[error("the files of run {0} do not agree with each other")]
     Incomplete(u32),
 }
@@ -50,6 +53,8 @@ pub struct Journal {
 /// Held until it is dropped, or the process ends in any way.
 pub struct Lock {
     _file: File,
+    /// For the commands that are run under the lock, which outlive it if the process is killed.
+    pub beacon: PathBuf,
 }
 
 impl Journal {
@@ -72,7 +77,11 @@ impl Journal {
             b'-' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
             _ => format!("%{byte:02x}"),
         });
-        self.lock(&format!("machine-{:.200}", String::from_iter(safe)))
+        let lock = self.lock(&format!("machine-{:.200}", String::from_iter(safe)))?;
+        match Straggler::at(&lock.beacon) {
+            Some(straggler) => Err(Error::Straggler(straggler.name(&lock.beacon))),
+            None => Ok(lock),
+        }
     }
 
     fn lock(&self, name: &str) -> Result<Lock, Error> {
@@ -81,7 +90,7 @@ impl Journal {
         let began = Instant::now();
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Lock { _file: file }),
+                Ok(()) => return Ok(Lock { _file: file, beacon: path.with_file_name(format!("busy-{name}")) }),
                 Err(TryLockError::Error(cause)) => return Err(at(&path)(cause)),
                 Err(TryLockError::WouldBlock) if began.elapsed() > LOCK_PATIENCE => return Err(Error::Locked(path)),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PATIENCE / 50),

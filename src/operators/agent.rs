@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::{Agent, Convergence, Error, converge};
 use crate::journal::{Effect, Ending, Event, Header, Journal, Purpose, Writer};
-use crate::shell::{Call, Cause, Failure, Names, Shell, Signals, Urgency, urgency};
+use crate::shell::{Beacon, Call, Cause, Failure, Names, Shell, Signals, Urgency, urgency};
 
 /// What a run that changes a machine stores.
 pub(super) const PROFILE: &str = "profile.json";
@@ -59,10 +59,12 @@ impl Host {
         if let Some(operator) = operators.0.iter().find(|operator| operator.check.is_none()) {
             return Err(Error::NoCheck(operator.name.clone()));
         }
-        let _lock = journal.map(|journal| journal.lock_machine(&self.profile.machine)).transpose()?;
+        let lock = journal.map(|journal| journal.lock_machine(&self.profile.machine)).transpose()?;
+        let fixer =
+            lock.iter().fold(Shell::new(&self.directory)?, |shell, it| shell.with_beacon(Beacon(it.beacon.clone())));
         let _signals = Signals::catch();
         let (failures, saved) = operators.0.iter().map(|_| (None, false)).unzip();
-        let mut session = Session { host: self, journal, writer: None, failures, saved };
+        let mut session = Session { host: self, fixer, journal, writer: None, failures, saved };
         let convergence = converge(operators, &mut session, journal.is_some());
         let ending = match &convergence {
             Ok(convergence) if convergence.is_reached() => Ending::Done,
@@ -76,6 +78,8 @@ impl Host {
 
 struct Session<'a> {
     host: &'a Host,
+    /// Runs the fixes, so that the next run can see one that outlives this.
+    fixer: Shell,
     journal: Option<&'a Journal>,
     /// A run begins with the first change, so that a machine which is as it should be leaves no trace.
     writer: Option<Writer>,
@@ -131,7 +135,7 @@ impl Agent for Session<'_> {
         let operator = self.operator(position)?;
         let (Some(fix), true) = (&operator.fix, self.save(position, operator)?) else { return Ok(false) };
         self.writer()?.record(&Event::Fix { operator: operator.name.clone() })?;
-        let failure = self.host.shell.run(self.host.call(operator, fix)).err();
+        let failure = self.fixer.run(self.host.call(operator, fix)).err();
         let effect = match failure.as_ref().map(|failure| &failure.cause) {
             None => Effect::Applied,
             Some(Cause::Status(_) | Cause::Io(_)) => Effect::Refused,

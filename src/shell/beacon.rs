@@ -59,6 +59,11 @@ impl Drop for Lit {
 }
 
 impl Straggler {
+    /// What to end, in words.
+    pub fn name(&self, beacon: &Path) -> String {
+        self.process.map_or(format!("whatever has {} open", beacon.display()), |id| format!("process {id}"))
+    }
+
     pub fn at(beacon: &Path) -> Option<Self> {
         let file = File::open(beacon).ok()?;
         file.try_lock_shared().err()?;

@@ -90,6 +90,11 @@ impl Shell {
         Ok(Self { directory: directory.into(), log, beacon: Some(beacon) })
     }
 
+    /// Lets the next run see its commands, and keeps no more output than before.
+    pub fn with_beacon(self, beacon: Beacon) -> Self {
+        Self { beacon: Some(beacon), ..self }
+    }
+
     /// A heading in the log. Nothing depends on it, so a failure to write it is none of the command's.
     pub fn announce(&self, heading: &str) {
         let _ = (&self.log).write_all(format!("== {heading}\n").as_bytes());

@@ -72,6 +72,21 @@ fn what_cannot_be_saved_is_not_overwritten() {
     assert!(!folder.path("a").exists());
 }
 
+#[test]
+fn a_fix_that_outlives_its_run_is_not_begun_again() {
+    let fix = "echo fix >> log; while test -e hold; do sleep 0.01; done; echo yes > a";
+    let folder =
+        Folder::new(&format!("{{machines: {{m: {{}}}}, operators: {{a: {{check: test -e a, fix: '{fix}'}}}}}}"));
+    folder.write("hold", "");
+    let mut killed = folder.spawn("converge spec.yaml --machine m");
+    folder.await_file("log", &mut killed);
+    killed.kill().and_then(|()| killed.wait()).unwrap();
+    assert_says(&folder.expect(2, "converge spec.yaml --machine m").stderr, "still at work");
+    folder.remove("hold");
+    while super::finish(folder.spawn("converge spec.yaml --machine m")).code == 2 {}
+    assert_eq!([folder.read("a"), folder.news()], ["yes\n", "fix"]);
+}
+
 /// Each operator needs some fixes, which do nothing until its hidden predecessor holds; a fix may reset another.
 #[derive(Default)]
 struct Machine {
