@@ -75,7 +75,12 @@ impl Edit {
 
 /// As a YAML string that holds no reference.
 fn quote(text: &str) -> String {
-    format!("'{}'", text.trim().replace('\'', "''").replace("${", "$${"))
+    format!("'{}'", without_references(text.trim()).replace('\'', "''"))
+}
+
+/// Text that a spec reads back as `text`, with no reference in it.
+pub fn without_references(text: &str) -> String {
+    text.replace("${", "$${")
 }
 
 impl FromStr for Edit {

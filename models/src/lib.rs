@@ -31,7 +31,7 @@ mod yaml;
 
 pub use compose::{Contribution, Derivation, Hop, Inspection, Verdict};
 pub use diagnostic::{Diagnostic, Diagnostics, Mark, nearest};
-pub use edit::{Change, Edit};
+pub use edit::{Change, Edit, without_references};
 pub use files::{Files, MemoryFiles};
 pub use given_profile::GivenProfile;
 pub use ids::{

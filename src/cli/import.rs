@@ -16,7 +16,7 @@ use super::{Exit, tell};
 
 const EXAMPLES: &str = "\
 Examples:
-  kubectl get nodes,ns,pods,deploy,rs,sts,ds,jobs,pdb,pvc,pv,sc -A -o json | plan import kubernetes - -o cluster.yaml
+  kubectl get nodes,ns,pods,deploy,rs,sts,ds,jobs,pdb,pvc,pv,sc,csinodes -A -o json | plan import kubernetes - -o cluster.yaml
   helm template shop ./chart | plan import kubernetes - --catalogue prices.csv --zones a,b,c | plan -";
 
 /// Write a spec from another tool's description of a fleet

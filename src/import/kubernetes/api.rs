@@ -130,7 +130,11 @@ objects! {
 
     struct ClaimTemplate { metadata: Metadata, spec: ClaimSpec }
     struct ClaimSpec { access_modes: Vec<Text>, volume_name: Text, storage_class_name: Text }
-    struct VolumeSpec { node_affinity: VolumeAffinity }
+    struct VolumeSpec { node_affinity: VolumeAffinity, csi: CsiSource }
+    struct CsiSource { driver: Text }
+    struct CsiNodeSpec { drivers: Vec<CsiDriver> }
+    struct CsiDriver { name: Text, allocatable: Attachable }
+    struct Attachable { count: Option<u32> }
     struct VolumeAffinity { required: Option<NodeSelector> }
     struct StorageClass { provisioner: Text, allowed_topologies: Vec<Topology> }
     struct Topology { match_label_expressions: Vec<Requirement> }

@@ -8,8 +8,8 @@ use plan_models::Text;
 use rustc_hash::FxHashSet;
 
 use super::api::{
-    BudgetSpec, ClaimSpec, ControllerSpec, Labels, LimitRangeSpec, Metadata, NodeSpec, Owner, PodSpec, PriorityClass,
-    RuntimeClass, Status, StorageClass, VolumeSpec,
+    BudgetSpec, ClaimSpec, ControllerSpec, CsiNodeSpec, Labels, LimitRangeSpec, Metadata, NodeSpec, Owner, PodSpec,
+    PriorityClass, RuntimeClass, Status, StorageClass, VolumeSpec,
 };
 use super::requests;
 
@@ -33,6 +33,7 @@ pub struct Cluster {
     pub(super) budgets: BTreeMap<Name, BudgetSpec>,
     pub(super) claims: BTreeMap<Name, ClaimSpec>,
     pub(super) volumes: BTreeMap<Text, (Labels, VolumeSpec)>,
+    pub(super) csi_nodes: BTreeMap<Text, CsiNodeSpec>,
     pub(super) storage_classes: BTreeMap<Text, StorageClass>,
     pub(super) limit_ranges: BTreeMap<Name, LimitRangeSpec>,
     pub(super) runtime_classes: BTreeMap<Text, RuntimeClass>,
@@ -97,6 +98,7 @@ impl Cluster {
         self.budgets.extend(later.budgets);
         self.claims.extend(later.claims);
         self.volumes.extend(later.volumes);
+        self.csi_nodes.extend(later.csi_nodes);
         self.storage_classes.extend(later.storage_classes);
         self.limit_ranges.extend(later.limit_ranges);
         self.runtime_classes.extend(later.runtime_classes);

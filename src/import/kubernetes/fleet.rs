@@ -9,6 +9,7 @@ use plan_models::Text;
 use rustc_hash::FxHashMap;
 
 use super::api::{Labels, NodeSelector, NodeTerm, Operator, Requirement, Taint, Toleration};
+use super::attachments;
 use super::catalogue::{Catalogue, Offer};
 use super::cluster::{Cluster, Node};
 use super::notes::{Notes, Remark};
@@ -77,6 +78,7 @@ impl Fleet {
         }
         let mut sites: Vec<_> = cluster.nodes.iter().map(|(name, node)| node_site(name, node)).collect();
         sites.extend(catalogue.offers.iter().flat_map(offer_sites));
+        attachments::add_limits(cluster, &mut sites);
         let (mut known, mut taint_sets) = (Known::new(), BTreeMap::new());
         for site in &sites {
             for (label, value) in &site.labels {

@@ -6,6 +6,7 @@
 
 mod admission;
 mod api;
+mod attachments;
 mod catalogue;
 mod cluster;
 mod document;
@@ -134,7 +135,7 @@ fn note_limits(roles: &[Role], fleet: &Fleet, notes: &mut Notes) {
 
 /// Text that a spec does not read as a reference.
 fn literal(text: &str) -> Yaml {
-    Yaml::Text(text.replace("${", "$${"))
+    Yaml::Text(plan_models::without_references(text))
 }
 
 /// Hands out each name once. No name in Kubernetes has a plus sign.

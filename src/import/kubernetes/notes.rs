@@ -25,7 +25,6 @@ pub enum Remark {
     NoZones,
     Disk,
     Stricter,
-    Softened,
     UncountedSpread,
     ToleratesCordon,
     SharedHostname,
@@ -38,7 +37,7 @@ pub enum Remark {
     Quota,
     Autoscaler,
     CronJob,
-    VolumeLimits,
+    StorageCapacity,
     CustomResource,
     Irrelevant,
 }
@@ -78,12 +77,13 @@ impl Remark {
             Self::NoZones => (ASSUMED, "machines to buy are in no zone, though pods ask for one; give --zones"),
             Self::Disk => (ASSUMED, "the catalogue gives no ephemeral-storage, so each machine to buy has"),
             Self::Stricter => (ASSUMED, "rules that are held more strictly than the scheduler holds them"),
-            Self::Softened => (LEFT, "rules that are imported as preferences, being irregular and about many pods"),
             Self::UncountedSpread => (LEFT, "spread constraints that count daemons, or not the pod that has them"),
             Self::ToleratesCordon => (LEFT, "pods that tolerate a cordon; plans still keep them off cordoned nodes"),
             Self::SharedHostname => (LEFT, "nodes that share a hostname label; each is a domain of its own"),
             Self::UnboundClaim => (LEFT, "whether a volume can be found or made for unbound claims"),
-            Self::SinglePodClaim => (LEFT, "ReadWriteOncePod claims that several pods name; only one of them can run"),
+            Self::SinglePodClaim => {
+                (BROKEN, "ReadWriteOncePod claims that several pods name; only one of them can run")
+            }
             Self::ResourceClaims => (LEFT, "dynamic resource claims"),
             Self::Preemption => (LEFT, "preemption: priorities count only under --best-effort"),
             Self::OtherScheduler => (LEFT, "other schedulers' rules"),
@@ -91,7 +91,7 @@ impl Remark {
             Self::Quota => (LEFT, "resource quotas"),
             Self::Autoscaler => (LEFT, "autoscaling: replicas are as they stand"),
             Self::CronJob => (LEFT, "future runs of CronJobs"),
-            Self::VolumeLimits => (LEFT, "limits on attached volumes and on storage capacity"),
+            Self::StorageCapacity => (LEFT, "the storage capacity that is left for new volumes"),
             Self::CustomResource => (LEFT, "custom resources, and any pods that they have yet to make"),
             Self::Irrelevant => ("skipped", "kinds with no bearing on placement"),
         }
@@ -138,7 +138,7 @@ impl Notes {
                 "ResourceQuota" => Remark::Quota,
                 "HorizontalPodAutoscaler" | "VerticalPodAutoscaler" => Remark::Autoscaler,
                 "CronJob" => Remark::CronJob,
-                "CSINode" | "CSIStorageCapacity" => Remark::VolumeLimits,
+                "CSIStorageCapacity" => Remark::StorageCapacity,
                 _ if group == "resource.k8s.io" => Remark::ResourceClaims,
                 // Add-ons under Kubernetes' own domain.
                 _ if group.ends_with(".k8s.io") && !OWN_GROUPS.iter().any(|own| group.starts_with(own)) => {
@@ -146,7 +146,7 @@ impl Notes {
                 }
                 _ => Remark::Irrelevant,
             };
-            if matches!(remark, Remark::Irrelevant | Remark::VolumeLimits) {
+            if matches!(remark, Remark::Irrelevant | Remark::StorageCapacity) {
                 self.add(remark, format!("{kind} ({})", names.len()));
             } else {
                 names.iter().for_each(|(namespace, name)| self.add(remark, format!("{kind} {namespace}/{name}")));

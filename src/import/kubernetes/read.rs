@@ -8,7 +8,7 @@ use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializ
 use serde_json::{Map, Value};
 
 use super::api::{
-    BudgetSpec, ClaimSpec, ControllerSpec, LimitRangeSpec, Metadata, NodeSpec, PodSpec, Status, VolumeSpec,
+    BudgetSpec, ClaimSpec, ControllerSpec, CsiNodeSpec, LimitRangeSpec, Metadata, NodeSpec, PodSpec, Status, VolumeSpec,
 };
 use super::cluster::{Cluster, Controller, Identity, Node};
 
@@ -132,6 +132,7 @@ enum Body {
     Budget(BudgetSpec),
     Claim(ClaimSpec),
     Volume(VolumeSpec),
+    CsiNode(CsiNodeSpec),
     LimitRange(LimitRangeSpec),
     Other,
 }
@@ -150,6 +151,7 @@ impl<'de> DeserializeSeed<'de> for &Head {
             "PodDisruptionBudget" => Deserialize::deserialize(input).map(Body::Budget),
             "PersistentVolumeClaim" => Deserialize::deserialize(input).map(Body::Claim),
             "PersistentVolume" => Deserialize::deserialize(input).map(Body::Volume),
+            "CSINode" => Option::deserialize(input).map(|spec| Body::CsiNode(spec.unwrap_or_default())),
             "LimitRange" => Deserialize::deserialize(input).map(Body::LimitRange),
             _ => IgnoredAny::deserialize(input).map(|_| Body::Other),
         }
@@ -258,6 +260,7 @@ impl Object {
             Body::Budget(spec) => drop(cluster.budgets.insert((namespace, name), spec)),
             Body::Claim(spec) => drop(cluster.claims.insert((namespace, name), spec)),
             Body::Volume(spec) => drop(cluster.volumes.insert(name, (self.metadata.labels, spec))),
+            Body::CsiNode(spec) => drop(cluster.csi_nodes.insert(name, spec)),
             Body::LimitRange(spec) => drop(cluster.limit_ranges.insert((namespace, name), spec)),
         }
         Ok(())

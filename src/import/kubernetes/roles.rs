@@ -14,6 +14,7 @@ use super::fleet::{Fleet, MACHINE, tolerates};
 use super::matching::{Index, Read};
 use super::notes::Remark;
 use super::places::Places;
+use super::quantity::add;
 use super::residents::Resident;
 use super::shape::{Clause, Shape};
 use super::volumes::{Storage, Volumes};
@@ -111,8 +112,11 @@ fn merge<'a>(
     let templates = workload.controller.map_or(&[][..], |controller| &controller.spec.volume_claim_templates);
     let volumes = Volumes { cluster, fleet, namespace: &workload.id.namespace, templates };
     let mut roles = IndexMap::<_, Role, FxBuildHasher>::default();
-    for Batch { pod, shape, name, node, count } in batches {
-        let Storage { places, exclusive } = volumes.storage(&pod.claims, node, notes);
+    for Batch { pod, mut shape, name, node, count } in batches {
+        let Storage { places, exclusive, attached } = volumes.storage(&pod.claims, node, notes);
+        if !attached.is_empty() {
+            add(&mut Rc::make_mut(&mut shape).needs, &attached);
+        }
         let key = (read.reduce(&pod.labels), shape, places);
         let role = roles.entry(key).or_insert_with_key(|(labels, shape, storage)| Role {
             name: String::new(),

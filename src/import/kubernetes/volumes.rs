@@ -3,10 +3,12 @@
 use plan_models::Text;
 
 use super::api::{ClaimSpec, ClaimTemplate, Labels};
+use super::attachments;
 use super::cluster::Cluster;
 use super::fleet::{Fleet, ZONE};
 use super::notes::{Notes, Remark};
 use super::places::{Places, Test};
+use super::quantity::{Quantities, Quantity, add};
 
 /// The labels that tie a volume to a place, each after its former name.
 const TOPOLOGY: [(&str, &str); 2] = [
@@ -18,6 +20,8 @@ pub struct Storage {
     pub places: Places,
     /// The claims that only one node can mount, and whether only one pod can.
     pub exclusive: Vec<(Text, bool)>,
+    /// What it needs of the nodes' limits on attached volumes.
+    pub attached: Quantities,
 }
 
 /// The volumes of one workload's pods.
@@ -31,7 +35,7 @@ pub struct Volumes<'a> {
 
 impl Volumes<'_> {
     pub fn storage(&self, claims: &[Text], node: Option<usize>, notes: &mut Notes) -> Storage {
-        let mut storage = Storage { places: Places::everywhere(), exclusive: Vec::new() };
+        let mut storage = Storage { places: Places::everywhere(), exclusive: Vec::new(), attached: Quantities::new() };
         for name in claims {
             let claim = self.cluster.claims.get(&(self.namespace.clone(), name.clone()));
             let planned = || self.templates.iter().find(|t| name.starts_with(&*t.metadata.name)).map(|t| &t.spec);
@@ -43,6 +47,12 @@ impl Volumes<'_> {
                 zone.map_or_else(Places::everywhere, |zone| self.fleet.with(ZONE, Test::among([zone.clone()])))
             });
             storage.places = self.fleet.both(&storage.places, &places);
+            let is_limited = |name: &Text| self.fleet.sites.first().is_some_and(|it| it.allocatable.contains_key(name));
+            if let Some(resource) =
+                claim.and_then(|claim| attachments::taken_by(claim, self.cluster)).filter(is_limited)
+            {
+                add(&mut storage.attached, &[(resource, Quantity::whole(1))].into());
+            }
             let allows = |mode: &str| claim.is_some_and(|claim| claim.access_modes.iter().any(|other| other == mode));
             if !allows("ReadWriteMany") && !allows("ReadOnlyMany") {
                 storage.exclusive.push((name.clone(), allows("ReadWriteOncePod")));

@@ -124,3 +124,21 @@ fn what_is_broken_today_may_stay_but_not_get_worse() {
     assert!(import(&[&zones(), &db, &pods("web", &["a1"], &near("db"))]).is_settled());
     assert_eq!(import(&[&zones(), &db, &pods("web", &["a1", ""], &near("db"))]).open_nodes(), "b1");
 }
+
+#[test]
+fn what_is_broken_among_many_pods_cannot_get_worse_either() {
+    let labels = |name: &str| format!("{ZONE}: {}", &name[..1]);
+    let nodes = ["a1", "a2", "b1", "c1"].map(|name| sized_node(name, &labels(name), "", "pods: 999")).concat();
+    let many = |app, on: &[&str], spec: &str| pods(app, &[&[on[0]; 201], &on[1..]].concat(), spec);
+    for (key, beside_a1, away_from_a1) in [(ZONE, "a1 a2", "b1 c1"), ("kubernetes.io/hostname", "a1", "a2 b1 c1")] {
+        let [near, apart] = ["podAffinity", "podAntiAffinity"].map(|kind| terms(kind, &term("db", key, "")));
+        let open = |objects: &str| import(&[&nodes, objects]).open_nodes();
+        assert_eq!(open(&many("db", &["a1", ""], &apart)), away_from_a1);
+        assert_eq!(open(&(many("db", &["a1"], "") + &many("web", &["a1", ""], &apart))), away_from_a1);
+        assert_eq!(open(&(many("db", &["a1"], "") + &many("web", &["c1", ""], &near))), beside_a1);
+        assert_eq!(open(&many("db", &["a1", "c1", ""], &near)), format!("{beside_a1} c1"));
+        let spread = format!("topologySpreadConstraints: [{}]", term("db", key, "maxSkew: 1, minDomains: 9"));
+        assert_eq!(open(&many("db", &["a1", ""], &spread)), away_from_a1);
+        assert!(import(&[&nodes, &many("db", &["a1"], &apart)]).is_settled());
+    }
+}

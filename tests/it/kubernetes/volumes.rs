@@ -23,7 +23,11 @@ fn mounting(claim: &str) -> String {
 }
 
 fn open(volume: &str) -> String {
-    import(&[&zones(), volume, &deployment("db", 1, &mounting("data"))]).open_nodes()
+    open_with(&zones(), volume)
+}
+
+fn open_with(fleet: &str, volume: &str) -> String {
+    import(&[fleet, volume, &deployment("db", 1, &mounting("data"))]).open_nodes()
 }
 
 #[test]
@@ -84,4 +88,34 @@ fn a_pod_whose_volume_is_not_in_the_input_keeps_to_its_zone() {
         [imported.with("drain: a1").planned("db"), imported.noted(Remark::UnknownVolume)],
         ["a2", "default/data"]
     );
+}
+
+#[test]
+fn a_claim_for_one_pod_cannot_serve_two() {
+    let two =
+        import(&[&zones(), &bound("data", "ReadWriteOncePod", "", ""), &pods("db", &["a1", ""], &mounting("data"))]);
+    assert_eq!([two.open_nodes(), two.noted(Remark::SinglePodClaim)], ["", "default/data"]);
+}
+
+#[test]
+fn a_node_attaches_no_more_volumes_than_its_driver_allows() {
+    let limit = |node, count| {
+        object(
+            "CSINode",
+            node,
+            "",
+            &format!("spec: {{drivers: [{{name: disk.example, allocatable: {{count: {count}}}}}]}}"),
+        )
+    };
+    let attached = |claim: &str, driver: &str| {
+        bound(claim, "ReadWriteOnce", "", "").replace("spec: {}", &format!("spec: {{csi: {{driver: {driver}}}}}"))
+    };
+    let running = [("one", "a1"), ("two", "a2")]
+        .map(|(it, node)| attached(it, "disk.example") + &pods(it, &[node], &mounting(it)));
+    let fleet = [zones(), limit("a1", 1), limit("a2", 2), limit("b1", 0), running.concat()].concat();
+    assert_eq!(open_with(&fleet, &attached("data", "disk.example")), "a2 c1");
+    assert_eq!(open_with(&fleet, &attached("data", "nfs.example")), "a1 a2 b1 c1");
+    let class = object("StorageClass", "fast", "", "provisioner: disk.example");
+    let unbound = class + &object("PersistentVolumeClaim", "data", "", "spec: {storageClassName: fast}");
+    assert_eq!(open_with(&fleet, &unbound), "a2 c1");
 }

@@ -15,18 +15,19 @@ impl Writer<'_> {
             return;
         }
         let (both, only_holding) = split(holders, &matched);
-        let mut weight = term.weight;
+        let weight = term.weight;
         if term.is_required() {
             let is_broken = self.is_crowded(term, holders, &matched, &both);
             if is_broken {
                 self.remark(Remark::BrokenRule, holders, "anti-affinity", term);
             }
             if is_broken || self.may_leave_scope(holders, term) {
-                if self.add_expression("anti-affinity", [holders, &matched], self.no_new_pair(term, holders, &matched))
-                {
-                    return;
-                }
-                weight = Some(100);
+                let either = [&only_holding[..], &matched].concat();
+                let [holding, matching, all] = [holders, &matched, &either].map(|roles| self.count(term, roles));
+                let by_domain =
+                    self.where_pods_start(term, &either, &format!("{holding} == 0 or {matching} == 0 or {all} == 1"));
+                let by_pairs = self.no_new_pair(term, holders, &matched);
+                return self.add_expression("anti-affinity", [holders, &matched], by_pairs, by_domain);
             }
         }
         self.add("anti-affinity", &both, vec![("max_per", scoped(term, Yaml::raw(1)))], weight);
@@ -84,18 +85,15 @@ impl Writer<'_> {
     }
 
     fn near(&mut self, term: &Term, holders: &[usize], targets: &[usize]) {
-        let mut weight = term.weight;
         if term.is_required() && !self.is_near(term, holders, targets) {
             self.remark(Remark::BrokenRule, holders, "affinity", term);
             let expression =
                 format!("all({} or {} {})", stays("a"), self.joins(term, targets, ""), self.each("a", holders));
-            if self.add_expression("affinity", [holders, targets], expression) {
-                return;
-            }
-            weight = Some(100);
+            let by_domain = self.where_pods_start(term, holders, &format!("{} > 0", self.count(term, targets)));
+            return self.add_expression("affinity", [holders, targets], expression, by_domain);
         }
         // A list within the list, as any one of the targets will do.
-        self.add("affinity", holders, vec![("near", scoped(term, Yaml::List(vec![self.names(targets)])))], weight);
+        self.add("affinity", holders, vec![("near", scoped(term, Yaml::List(vec![self.names(targets)])))], term.weight);
     }
 
     fn is_near(&self, term: &Term, holders: &[usize], targets: &[usize]) -> bool {
@@ -123,9 +121,18 @@ impl Writer<'_> {
             first = format!("({first} and all({outside} or not {} {}))", stays("b"), self.each("b", others));
         }
         let expression = format!("all({} or {first} {})", ways.join(" or "), self.each("a", holders));
-        if !self.add_expression("affinity", [holders, &[holders, others].concat()], expression) {
-            self.add("affinity", holders, within, Some(100));
+        let by_domain = self.flock_by_domain(term, holders, others);
+        self.add_expression("affinity", [holders, &[holders, others].concat()], expression, by_domain);
+    }
+
+    fn flock_by_domain(&self, term: &Term, holders: &[usize], others: &[usize]) -> String {
+        let joined = format!("{} > 0 or {} > 0", self.staying(term, holders), self.count(term, others));
+        let all = format!("sum(r.replicas for r in {})", self.list(holders));
+        let mut first = format!("any({} == {all} {})", self.count(term, holders), self.each_domain(term));
+        if !others.is_empty() {
+            first += &format!(" and all(not {} {})", stays("b"), self.each("b", others));
         }
+        format!("{} or ({first})", self.where_pods_start(term, holders, &joined))
     }
 
     /// An expression that holds if `a` is in a domain with a replica `b` of `roles`, after `condition`.

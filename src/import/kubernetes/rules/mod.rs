@@ -2,6 +2,7 @@
 
 mod affinity;
 mod budgets;
+mod counting;
 mod sharing;
 mod spread;
 
@@ -23,7 +24,7 @@ use crate::yaml_text::{Yaml, quoted};
 
 pub use budgets::Moving;
 
-/// An expression compares pairs of replicas. Past this many, it would slow every plan down.
+/// An expression compares up to this many pairs of replicas. Past that, it counts by domain.
 const MAX_PAIRS: u64 = 40_000;
 
 pub struct Rule {
@@ -113,15 +114,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Says whether the expression is small enough to be added. `pairs` are the two sets of roles that it compares.
-    fn add_expression(&mut self, purpose: &str, pairs: [&[usize]; 2], expression: String) -> bool {
+    /// The two expressions say the same of the two sets of roles in `pairs`.
+    fn add_expression(&mut self, purpose: &str, pairs: [&[usize]; 2], by_pairs: String, by_domain: String) {
         let name = format!("{} {purpose}", self.roles[pairs[0][0]].workload.title());
-        let fits = self.replicas(pairs[0]).saturating_mul(self.replicas(pairs[1])) <= MAX_PAIRS;
-        match fits {
-            true => self.rules.expressions.push((name, expression)),
-            false => self.notes.add(Remark::Softened, name),
-        }
-        fits
+        let is_small = self.replicas(pairs[0]).saturating_mul(self.replicas(pairs[1])) <= MAX_PAIRS;
+        self.rules.expressions.push((name, if is_small { by_pairs } else { by_domain }));
     }
 
     fn remark(&mut self, remark: Remark, roles: &[usize], what: &str, term: &Term) {
@@ -152,11 +149,18 @@ impl<'a> Writer<'a> {
 
     /// The clauses of a generator in which `variable` is each replica of `roles`.
     fn each(&self, variable: &str, roles: &[usize]) -> String {
-        let picked = Vec::from_iter(roles.iter().map(|&role| format!("roles[{}]", quoted(&self.roles[role].name))));
-        match picked.as_slice() {
-            [only] => format!("for {variable} in {only}.instances"),
-            _ => format!("for r{variable} in [{}] for {variable} in r{variable}.instances", picked.join(", ")),
+        match roles {
+            [only] => format!("for {variable} in {}.instances", self.role(*only)),
+            _ => format!("for r{variable} in {} for {variable} in r{variable}.instances", self.list(roles)),
         }
+    }
+
+    fn list(&self, roles: &[usize]) -> String {
+        format!("[{}]", Vec::from_iter(roles.iter().map(|&role| self.role(role))).join(", "))
+    }
+
+    fn role(&self, role: usize) -> String {
+        format!("roles[{}]", quoted(&self.roles[role].name))
     }
 }
 

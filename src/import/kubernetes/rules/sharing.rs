@@ -50,6 +50,7 @@ impl Writer<'_> {
             }
             if single {
                 self.notes.add(Remark::SinglePodClaim, format!("{namespace}/{claim}"));
+                self.one_per_node(&format!("volume {claim}"), &roles);
             }
             self.add(&format!("volume {claim}"), &roles, vec![("within", Yaml::text(MACHINE))], None);
         }

@@ -82,11 +82,10 @@ impl<'a> Writer<'a> {
             self.remark(Remark::BrokenRule, roles, "spread", term);
             let together = format!("sum({} == {} {})", domain("a", term), domain("b", term), self.each("b", roles));
             let expression = format!("all({} or {together} <= {max_skew} {})", stays("a"), self.each("a", roles));
-            if self.add_expression("spread", [roles, roles], expression) {
-                return;
-            }
+            let by_domain = self.where_pods_start(term, roles, &format!("{} <= {max_skew}", self.count(term, roles)));
+            return self.add_expression("spread", [roles, roles], expression, by_domain);
         }
-        self.add("spread", roles, vec![("max_per", scoped(term, Yaml::raw(max_skew)))], is_broken.then_some(100));
+        self.add("spread", roles, vec![("max_per", scoped(term, Yaml::raw(max_skew)))], None);
     }
 
     /// Each domain keeps to the skew or, if it is `overfull` today, to its present excess over the emptiest.
