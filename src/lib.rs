@@ -13,6 +13,7 @@
 
 pub mod apply;
 pub mod audit;
+mod deadline;
 pub mod explain;
 pub mod export;
 mod flow;
@@ -34,6 +35,7 @@ pub mod study;
 pub mod words;
 mod yaml_text;
 
+pub use deadline::half_the_time;
 pub use flow::{Plan, Progress, Score, Unverified, Verdict, plan, plan_with_progress};
 pub use schema::schema;
 pub use {plan_models as models, plan_solvers as solvers};

@@ -60,7 +60,7 @@ struct Stored {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("it is not a result of `plan --format json`: {0}")]
+    #[error("it is not a result of `plan --format json`")]
     Json(#[from] serde_json::Error),
     #[error("it has format {0}, and this version of plan reads format {FORMAT}")]
     Format(u32),

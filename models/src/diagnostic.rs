@@ -58,6 +58,13 @@ pub(crate) fn suggestion<'a>(word: &str, choices: impl IntoIterator<Item = &'a s
     let mut choices = Vec::from_iter(choices);
     choices.sort_unstable();
     choices.dedup();
+    let is_choice = |part: &str| choices.binary_search(&part.trim()).is_ok();
+    if let Some((key, value)) = word.split_once(':').filter(|(key, _)| is_choice(key)) {
+        return Some(format!("YAML needs a space after the colon: `{key}: {value}`"));
+    }
+    if word.contains(',') && word.split(',').all(is_choice) {
+        return Some("for several, write a list such as [a, b], or repeat the flag".into());
+    }
     match nearest(word, choices.iter().copied()) {
         Some(choice) => Some(format!("did you mean `{choice}`?")),
         None => (1..=30).contains(&choices.len()).then(|| format!("choose from: {}", choices.join(", "))),
@@ -70,7 +77,10 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
     let reach = (word.len() / 3).clamp(1, 4);
     let plausible = |choice: &&str| word.len() <= 100 && choice.len().abs_diff(word.len()) <= reach;
     let distances = choices.into_iter().filter(plausible).map(|c| (strsim::osa_distance(&word, &c.to_lowercase()), c));
-    distances.min().filter(|&(distance, _)| distance <= reach).map(|(_, choice)| choice)
+    // `node1` is as near to the pool `node` as to `node-1`, and means the latter.
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let close = distances.filter(|&(distance, _)| distance <= reach);
+    close.min_by_key(|&(distance, choice)| (distance, letters(choice) != letters(&word), choice)).map(|it| it.1)
 }
 
 /// Every fault found in one run, with the texts that they point into.
@@ -78,6 +88,14 @@ pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Op
 pub struct Diagnostics {
     pub sources: Sources,
     pub list: Vec<Diagnostic>,
+}
+
+impl Diagnostics {
+    /// Says of each fault which scenario it is in.
+    pub fn in_scenario(self, name: &str) -> Self {
+        let list = self.list.into_iter().map(|fault| fault.help(format!("this is in the scenario `{name}`")));
+        Self { list: list.collect(), ..self }
+    }
 }
 
 /// For a fault that points into no file.

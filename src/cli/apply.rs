@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn attempt(args: &Args) -> Result<Exit> {
     let loaded = load(&args.spec.files, &args.spec.variation)?;
-    args.output.destination.protect(&loaded.spec)?;
+    args.output.check(loaded.spec.sources())?;
     let read = |path: &PathBuf| {
         SavedPlan::read(&read_result_text(path)?).with_context(|| format!("cannot read {}", path.display()))
     };

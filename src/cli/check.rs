@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.spec.load()?;
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     check_expressions(model)?;
     if args.spec.variation.scenario.is_none() {
         check_scenarios(spec)?;
@@ -46,7 +46,7 @@ fn check_scenarios(spec: &Spec) -> Result<(), Diagnostics> {
     };
     for name in spec.scenarios() {
         if let Err(faults) = spec.in_scenario(&name).and_then(|variant| variant.model()).and_then(grounded) {
-            list.extend(faults.list.into_iter().map(|fault| fault.help(format!("this is in the scenario `{name}`"))));
+            list.extend(faults.in_scenario(&name).list);
         }
     }
     if list.is_empty() { Ok(()) } else { Err(Diagnostics { sources: spec.sources().clone(), list }) }

@@ -66,7 +66,7 @@ fn attempt(args: &Args) -> Result<Exit> {
 /// It goes through JSON, so that the operators are just those that `--profile` would find.
 fn planned_profile(args: &Args, name: &str) -> Result<GivenProfile> {
     let loaded = load(&args.files, &args.variation)?;
-    args.output.destination.protect(&loaded.spec)?;
+    args.output.check(loaded.spec.sources())?;
     let site = args.state.site(&args.state.journal(args.files.first()), &loaded)?;
     let (model, plan) = site.plan(&loaded, &planner(&args.solving))?;
     let machine = position("machine", name, model.machines.iter().map(|machine| machine.name.as_str()))?.into();

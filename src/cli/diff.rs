@@ -1,14 +1,13 @@
 //! `plan diff OLD NEW`
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use plan::impact::Impact;
 use plan::models::{Input, Model, Previous, Spec};
 use plan::render::{self, Detail};
 use plan::result::Header;
-use plan::solvers::{Effort, Options};
+use plan::solvers::Options;
 use plan::{Plan, Verdict};
 use serde::Serialize;
 
@@ -46,11 +45,8 @@ struct Document<'a> {
 pub fn run(args: &Args) -> Result<Exit> {
     let (before, after) = inputs(args)?;
     let options = args.solving.options();
-    let halfway = |deadline: Instant| deadline - deadline.saturating_duration_since(Instant::now()) / 2;
-    let effort =
-        if let Effort::Until(deadline) = options.effort { Effort::Until(halfway(deadline)) } else { options.effort };
     let (_, old) = load(args, &before)?;
-    let old_plan = match planned(old, &Options { effort, ..options.clone() }, "old")? {
+    let old_plan = match planned(old, &plan::half_the_time(&options), "old")? {
         Ok(plan) => plan,
         Err(exit) => return Ok(exit),
     };
@@ -70,6 +66,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn inputs(args: &Args) -> Result<(Input, Input)> {
     let new = args.new.as_ref().unwrap_or(&args.old);
+    // Each side reads the files of `--with`.
     let piped = [&args.old, new]
         .into_iter()
         .chain(&args.variation.with)
@@ -90,7 +87,7 @@ fn inputs(args: &Args) -> Result<(Input, Input)> {
 /// Both are needed until the process ends.
 fn load(args: &Args, input: &Input) -> Result<(&'static Spec, &'static Model)> {
     let spec = Box::leak(Box::new(read_spec(input)?));
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     Ok((spec, Box::leak(Box::new(spec.model()?))))
 }
 

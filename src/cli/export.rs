@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let folder = args.destination.file();
     ensure!(folder.is_some() || !matches!(args.kind, Kind::Profiles), "profiles go into a folder: add -o DIR");
     let (spec, model) = args.spec.load()?;
-    args.destination.protect(spec)?;
+    args.destination.protect(spec.sources())?;
     let overwrites_result = args.spec.variation.from.as_deref().is_some_and(|from| args.destination.is(from));
     ensure!(!overwrites_result, "the output would overwrite the result that --from reads");
     if let Kind::Lp | Kind::Cnf = args.kind {

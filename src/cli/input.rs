@@ -48,7 +48,7 @@ pub struct Variation {
     /// The goals, most important first, in place of the spec's
     #[arg(long, value_name = "GOAL,...")]
     pub minimize: Option<String>,
-    /// Empty these machines: a name, or label=value
+    /// Empty these machines: a name, or label=value; repeat it for more
     #[arg(long, value_name = "MACHINES")]
     pub drain: Vec<String>,
     /// Take these machines as gone, with what ran on them

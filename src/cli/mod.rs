@@ -24,12 +24,13 @@ mod study;
 mod why;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use clap::{Parser, Subcommand};
-use plan::models::Diagnostics;
+use clap::{CommandFactory, Parser, Subcommand};
 use plan::models::expression::Fault;
+use plan::models::{Diagnostics, nearest};
 use plan::render::style::{BAD, paint};
 use plan::render::{self, Severity};
 use plan::{Unverified, Verdict};
@@ -101,7 +102,7 @@ pub fn run() -> Exit {
     LazyLock::force(&STARTED);
     let cli = Cli::parse();
     let outcome = match cli.command {
-        None => solve::run(&cli.solve),
+        None => refuse_commands(&cli.solve.spec.files).and_then(|()| solve::run(&cli.solve)),
         Some(Command::Check(args)) => check::run(&args),
         Some(Command::Why(args)) => why::run(&args),
         Some(Command::Whatif(args)) => study::whatif(&args),
@@ -124,6 +125,16 @@ pub fn run() -> Exit {
         Some(Command::Completions(args)) => setup::completions(&args),
     };
     outcome.or_else(running::unwrap_error).unwrap_or_else(|error| report(&error))
+}
+
+/// A command that is misspelt, or does not come first, would pass for a file that is missing.
+fn refuse_commands(files: &[PathBuf]) -> anyhow::Result<()> {
+    for word in files.iter().filter(|file| !file.exists()).filter_map(|file| file.to_str()) {
+        if let Some(meant) = nearest(word, Cli::command().get_subcommands().map(clap::Command::get_name)) {
+            anyhow::bail!("there is no file `{word}`; for the command, begin with `plan {meant}`");
+        }
+    }
+    Ok(())
 }
 
 fn report(error: &anyhow::Error) -> Exit {

@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn attempt(args: &Args) -> Result<Exit> {
     let loaded = load(&args.spec.files, &args.spec.variation)?;
-    args.output.destination.protect(&loaded.spec)?;
+    args.output.check(loaded.spec.sources())?;
     // Only a role's operators depend on where the replicas go.
     let (model, placement) = if loaded.model.operators.roles.is_empty() {
         (loaded.model.clone(), Placement::default())

@@ -8,7 +8,7 @@ use anstream::ColorChoice;
 use anstream::adapter::strip_str;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use plan::models::{Sources, Spec};
+use plan::models::Sources;
 use plan::render::Detail;
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -23,29 +23,29 @@ pub enum Format {
 
 /// Plans and studies also come as a page and as a table.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Form {
+pub enum AnyFormat {
     Text,
     Json,
     Html,
     Csv,
 }
 
-impl From<Format> for Form {
+impl From<Format> for AnyFormat {
     fn from(format: Format) -> Self {
         if format == Format::Json { Self::Json } else { Self::Text }
     }
 }
 
 /// The formats that a command offers; the first is its default.
-pub trait Formats: ValueEnum + Into<Form> + Copy + Send + Sync + 'static {}
+pub trait Formats: ValueEnum + Into<AnyFormat> + Copy + Send + Sync + 'static {}
 
 impl Formats for Format {}
-impl Formats for Form {}
+impl Formats for AnyFormat {}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs<F: Formats = Format> {
-    /// [default: what the extension of -o says, or else text]
+    /// The form of the result [default: what the extension of -o says, or else text]
     #[arg(long, value_enum)]
     format: Option<F>,
     #[command(flatten)]
@@ -64,9 +64,19 @@ pub struct Destination {
 
 impl<F: Formats> OutputArgs<F> {
     pub fn format(&self) -> F {
-        let extension = self.destination.file().and_then(Path::extension).and_then(|extension| extension.to_str());
-        let implied = extension.and_then(|extension| F::from_str(extension, true).ok());
-        self.format.or(implied).unwrap_or(F::value_variants()[0])
+        self.format.or(self.implied()).unwrap_or(F::value_variants()[0])
+    }
+
+    fn implied<T: ValueEnum>(&self) -> Option<T> {
+        T::from_str(self.destination.file()?.extension()?.to_str()?, true).ok()
+    }
+
+    /// Refuses, before any work is done, a file that is part of the spec or would not hold what its name says.
+    pub fn check(&self, sources: &Sources) -> Result<()> {
+        let is_misnamed =
+            self.format.is_none() && self.implied::<F>().is_none() && self.implied::<AnyFormat>().is_some();
+        ensure!(!is_misnamed, "this command writes only text and JSON: name another file, or give --format");
+        self.destination.protect(sources)
     }
 
     pub fn detail(&self) -> Detail {
@@ -77,7 +87,9 @@ impl<F: Formats> OutputArgs<F> {
     /// that is bound for that file goes to standard output.
     pub fn sparing(&self, from: Option<&Path>, has_placement: bool) -> &Destination {
         static STANDARD_OUTPUT: Destination = Destination { output: None };
-        match from.filter(|from| self.destination.is(from) && !(has_placement && self.format().into() == Form::Json)) {
+        match from
+            .filter(|from| self.destination.is(from) && !(has_placement && self.format().into() == AnyFormat::Json))
+        {
             Some(from) => {
                 super::tell(&format!(
                     "{} is left as it was, since this result cannot take its place.\n",
@@ -101,11 +113,7 @@ impl Destination {
     }
 
     /// Refuses, before any work is done, to write over a file of the spec.
-    pub fn protect(&self, spec: &Spec) -> Result<()> {
-        self.protect_sources(spec.sources())
-    }
-
-    pub fn protect_sources(&self, sources: &Sources) -> Result<()> {
+    pub fn protect(&self, sources: &Sources) -> Result<()> {
         for name in sources.files().map(|file| sources.name(file)) {
             ensure!(!self.is(Path::new(name)), "the output would overwrite {name}, which is part of the spec");
         }

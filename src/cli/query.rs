@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.variation.load(std::slice::from_ref(&args.file))?;
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     let mut sources = spec.sources().clone();
     let span = Span::new(sources.add("the query", &args.expression), 0..args.expression.len());
     let located = |fault: Fault| Diagnostics { list: vec![fault.diagnostic(&sources)], sources: sources.clone() };

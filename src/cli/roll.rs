@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.spec.load()?;
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     let scope = scope(model, &args.each)?;
     let roll = roll(model, scope, &args.solving.options())?;
     let out = args.output.sparing(args.spec.variation.from.as_deref(), matches!(roll, Roll::Planned { .. }));

@@ -37,7 +37,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         _ => (&args.arguments[..], Vec::new()),
     };
     let draft = Draft::load(&args.variation.input(files)?, &Disk)?;
-    args.output.destination.protect_sources(draft.sources())?;
+    args.output.check(draft.sources())?;
     let inspection = draft.inspect(&path, args.origin)?;
     let out = args.output.sparing(args.variation.from.as_deref(), false);
     match (args.output.format(), args.origin) {

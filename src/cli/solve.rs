@@ -9,13 +9,14 @@ use plan::solvers::Options;
 use plan::{Plan, Verdict, export, render, result};
 
 use super::input::SpecArgs;
-use super::output::{Destination, Form, Formats, OutputArgs};
+use super::output::{AnyFormat, Destination, Formats, OutputArgs};
 use super::progress::ProgressLine;
 use super::solving::SolvingArgs;
 use super::{Exit, tell};
 
 pub const EXAMPLES: &str = "\
 Examples:
+  plan init
   plan allocate.yaml
   plan allocate.yaml -o fleet.json
   plan allocate.yaml --from fleet.json --drain rack=r2";
@@ -23,20 +24,25 @@ Examples:
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    spec: SpecArgs,
+    pub spec: SpecArgs,
     #[command(flatten)]
     solving: SolvingArgs,
     /// If not all replicas can be placed, place as many as can be, by priority
     #[arg(long, help_heading = "Search")]
     best_effort: bool,
     #[command(flatten)]
-    output: OutputArgs<Form>,
+    output: OutputArgs<AnyFormat>,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.spec.load()?;
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     let (options, from) = (args.solving.options(), args.spec.variation.from.as_deref());
+    if !args.spec.variation.drain.is_empty() && !model.is_running() {
+        tell(
+            "Nothing runs yet, so the drain moves nothing. Say what runs with --from RESULT, or `current` in the spec.\n",
+        );
+    }
     let mut verdict = args.solving.plan(model)?;
     if args.best_effort && !matches!(verdict, Verdict::Planned(_)) {
         match best_effort(model, &options)? {
@@ -46,15 +52,15 @@ pub fn run(args: &Args) -> Result<Exit> {
             Some(partial) => {
                 let (why, out) = (explain(spec, model, &verdict, &options), args.output.sparing(from, true));
                 match args.output.format() {
-                    Form::Text => {
+                    AnyFormat::Text => {
                         out.text(&render::partial(spec, model, &partial, why.as_ref(), args.output.detail()))?
                     }
-                    Form::Json => out.json(&result::partial(spec, model, &partial, why.as_ref()))?,
-                    Form::Html => {
+                    AnyFormat::Json => out.json(&result::partial(spec, model, &partial, why.as_ref()))?,
+                    AnyFormat::Html => {
                         let left_out = render::left_out(spec, model, &partial, why.as_ref(), Detail::Full);
                         out.write(|out| Page::plan(&partial.model, &partial.plan).partial(&left_out).write(out))?
                     }
-                    Form::Csv => {
+                    AnyFormat::Csv => {
                         out.write(|out| export::table(&partial.model, &partial.plan.placement).write_csv(out))?
                     }
                 }
@@ -81,15 +87,21 @@ pub fn answer(
         Some(why) => render::explanation(spec, model, why, output.detail()),
     };
     match (output.format().into(), verdict, &why) {
-        (Form::Text, ..) => out.text(&text())?,
-        (Form::Json, _, None) => out.json(&result::document(spec, model, verdict))?,
-        (Form::Json, _, Some(why)) => out.json(&result::explained(spec, model, verdict, why))?,
-        (Form::Html, Verdict::Planned(plan), _) => out.write(|out| Page::plan(model, plan).write(out))?,
-        (Form::Html, ..) => out.write(|out| Page::without_plan(model, verdict, text()).write(out))?,
-        (Form::Csv, Verdict::Planned(plan), _) => {
+        (AnyFormat::Text, ..) => out.text(&text())?,
+        (AnyFormat::Json, _, None) => out.json(&result::document(spec, model, verdict))?,
+        (AnyFormat::Json, _, Some(why)) => out.json(&result::explained(spec, model, verdict, why))?,
+        (AnyFormat::Html, Verdict::Planned(plan), _) => out.write(|out| Page::plan(model, plan).write(out))?,
+        (AnyFormat::Html, ..) => out.write(|out| Page::without_plan(model, verdict, text()).write(out))?,
+        (AnyFormat::Csv, Verdict::Planned(plan), _) => {
             out.write(|out| export::table(model, &plan.placement).write_csv(out))?
         }
-        (Form::Csv, ..) => tell(&text()),
+        (AnyFormat::Csv, ..) => {
+            tell(&text());
+            return Ok(Exit::from(verdict));
+        }
+    }
+    if let Some(file) = out.file().filter(|_| !matches!(verdict, Verdict::Planned(_))) {
+        tell(&format!("There is no plan: the result is {}. {} has the details.\n", verdict.status(), file.display()));
     }
     Ok(Exit::from(verdict))
 }

@@ -40,7 +40,7 @@ pub struct SolvingArgs {
     /// The engine to use
     #[arg(long, value_enum, default_value = "auto")]
     solver: Solver,
-    /// [default: all cores]
+    /// How many cores to use [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Another seed may find another plan

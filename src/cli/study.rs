@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::Exit;
 use super::input::{SpecArgs, Variation, scope};
-use super::output::{Form, OutputArgs};
+use super::output::{AnyFormat, OutputArgs};
 use super::progress::ProgressLine;
 use super::solving::SolvingArgs;
 
@@ -44,6 +44,7 @@ pub struct WhatIf {
 pub struct Headroom {
     /// The spec; `-` is standard input
     spec: std::path::PathBuf,
+    /// The role to grow
     #[arg(required_unless_present = "scale", conflicts_with = "scale")]
     role: Option<String>,
     /// Grow these roles together: names or patterns, joined by commas
@@ -104,7 +105,7 @@ struct Common {
     #[command(flatten)]
     solving: SolvingArgs,
     #[command(flatten)]
-    output: OutputArgs<Form>,
+    output: OutputArgs<AnyFormat>,
 }
 
 impl FailureArgs {
@@ -130,7 +131,7 @@ struct Views<'a, D> {
 
 impl Common {
     fn run<T>(&self, spec: &Spec, study: impl FnOnce(&Options, Progress) -> Result<T, StudyError>) -> Result<T> {
-        self.output.destination.protect(spec)?;
+        self.output.check(spec.sources())?;
         let line = ProgressLine::new();
         study(&self.solving.options(), &|message| line.say(|| message)).map_err(|error| match error {
             StudyError::Input(faults) => faults.into(),
@@ -141,10 +142,10 @@ impl Common {
     fn write<D: Serialize>(&self, variation: &Variation, answer: Answer, views: Views<D>) -> Result<Exit> {
         let out = self.output.sparing(variation.from.as_deref(), false);
         match self.output.format() {
-            Form::Text => out.text(&(views.digest)().text(self.output.detail()))?,
-            Form::Json => out.json(&(views.document)())?,
-            Form::Csv => out.write(|out| (views.sheet)().write_csv(out))?,
-            Form::Html => out.write(|out| (views.page)().write(out))?,
+            AnyFormat::Text => out.text(&(views.digest)().text(self.output.detail()))?,
+            AnyFormat::Json => out.json(&(views.document)())?,
+            AnyFormat::Csv => out.write(|out| (views.sheet)().write_csv(out))?,
+            AnyFormat::Html => out.write(|out| (views.page)().write(out))?,
         }
         Ok(match answer {
             Answer::Yes(()) => Exit::Success,

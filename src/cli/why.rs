@@ -33,10 +33,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     let (spec, model) = args.variation.load(std::slice::from_ref(&args.spec))?;
-    args.output.destination.protect(spec)?;
+    args.output.check(spec.sources())?;
     let (wish, options) = (wish(model, args)?, args.solving.options());
     let out = args.output.sparing(args.variation.from.as_deref(), false);
-    let baseline = match plan::plan(model, &explain::share_of(&options))? {
+    let baseline = match plan::plan(model, &plan::half_the_time(&options))? {
         Verdict::Planned(plan) => plan,
         verdict => return solve::answer(spec, model, &verdict, &options, (&args.output, out)),
     };

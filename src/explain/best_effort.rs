@@ -9,8 +9,7 @@ use plan_solvers::Options;
 use super::conflict::Conflict;
 use super::oracle::is_over;
 use super::requirement::Requirement;
-use super::why::share_of;
-use crate::{Plan, Unverified, Verdict, plan};
+use crate::{Plan, Unverified, Verdict, half_the_time, plan};
 
 /// After so many conflicts, all roles of a priority give way at once.
 const MOST_CONFLICTS: usize = 20;
@@ -77,7 +76,7 @@ fn aim(model: &Model, trial: &mut Model) {
 fn first_partial(model: &Model, mut trial: Model, options: &Options) -> Result<Option<Partial>, Unverified> {
     for round in 0.. {
         aim(model, &mut trial);
-        let verdict = plan(&trial, &share_of(options))?;
+        let verdict = plan(&trial, &half_the_time(options))?;
         if let Verdict::Planned(plan) = verdict {
             return Ok(Some(Partial { unplaced: unplaced(model, &plan), model: trial, plan }));
         }

@@ -32,7 +32,7 @@ pub use phrases::Item;
 pub use repair::Repair;
 pub use requirement::Requirement;
 pub use setting::Setting;
-pub use why::{Why, Wish, share_of, why};
+pub use why::{Why, Wish, why};
 pub use wording::Reasoning;
 
 use crate::Verdict;

@@ -9,6 +9,7 @@ use plan_solvers::{Effort, Engine, Options, Outcome, Unobserved, is_refuted, sol
 use super::relax::{Subject, relax};
 use super::requirement::Requirement;
 use super::sight;
+use crate::deadline::after_share;
 use crate::{Verdict, plan};
 
 /// The budget is the size of so many whole models, and this much more.
@@ -104,7 +105,7 @@ impl<'a> Oracle<'a> {
                 _ => Answer::Unknown,
             };
         }
-        match solve(relaxed, &Options { start: as_it_runs(model, relaxed), ..options }, &mut Unobserved) {
+        match solve(relaxed, &Options { start: warm_start(model, relaxed), ..options }, &mut Unobserved) {
             Ok(Outcome::Solved(_)) | Ok(Outcome::Rejected(_)) => Answer::Possible,
             Ok(Outcome::Infeasible { among }) => Answer::Impossible(among),
             Ok(Outcome::Unknown { .. }) | Err(_) => Answer::Unknown,
@@ -114,10 +115,9 @@ impl<'a> Oracle<'a> {
 
 /// For one of many questions: any placement will do, and it gets a share of the caller's effort.
 pub(super) fn brief(options: &Options, model: &Model) -> Options {
-    let now = Instant::now();
     let effort = match options.effort {
         Effort::Counted(factor) => Effort::Counted(factor * if is_small(model) { 0.3 } else { 0.02 }),
-        Effort::Until(deadline) => Effort::Until(now + deadline.saturating_duration_since(now) / 4),
+        Effort::Until(deadline) => Effort::Until(after_share(deadline, 0.25)),
     };
     Options { engine: Engine::Auto, effort, first: true, start: None, ..options.clone() }
 }
@@ -140,7 +140,7 @@ fn size(model: &Model) -> usize {
 }
 
 /// A relaxed model forgets where replicas run, but on a full fleet that is still the best place to start from.
-fn as_it_runs(model: &Model, relaxed: &Model) -> Option<Placement> {
+fn warm_start(model: &Model, relaxed: &Model) -> Option<Placement> {
     let homes = |role: RoleId| {
         let current = model.roles.get(role.index()).into_iter().flat_map(|role| &role.current).flatten();
         current.copied().take(relaxed.roles[role].replicas.min as usize).collect()

@@ -90,6 +90,7 @@ fn restore_what_expressions_read(model: &Model, relaxed: &mut Model) {
     relaxed.objects.clone_from(&model.objects);
     relaxed.vars.clone_from(&model.vars);
     relaxed.config.clone_from(&model.config);
+    relaxed.bought.clone_from(&model.bought);
     if relaxed.constraints.iter().any(|it| it.holds.text.contains("penalty")) {
         relaxed.rules.extend(model.rules.iter().filter(|rule| rule.weight.is_some()).cloned());
         relaxed.constraints.extend(model.constraints.iter().filter(|it| it.weight.is_some()).cloned());

@@ -1,8 +1,10 @@
 //! One edit of a repair, which is shown as JSON and as a `--set` flag, and applied as that flag is.
 
-use plan_models::{Edit, Node, Value as Written};
+use plan_models::{Edit, Node, Value as Written, without_references};
 use serde::Serialize;
 use serde_json::Value;
+
+use crate::words::shell_word;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Setting {
@@ -25,11 +27,7 @@ impl Setting {
 
     /// As a POSIX shell reads it.
     pub fn flag(&self) -> String {
-        let argument = self.edit().to_string();
-        match argument.chars().all(|c| c.is_ascii_alphanumeric() || "._=/-".contains(c)) {
-            true => format!("--set {argument}"),
-            false => format!("--set '{}'", argument.replace('\'', r"'\''")),
-        }
+        format!("--set {}", shell_word(&self.edit().to_string()))
     }
 }
 
@@ -51,7 +49,7 @@ pub(super) fn scalar(written: &str) -> Value {
 
 /// Text that holds no reference.
 pub(super) fn text(text: &str) -> Value {
-    text.replace("${", "$${").into()
+    without_references(text).into()
 }
 
 /// On one line, with quotes only where they may be needed.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use plan_models::{Label, MachineId, MachineSet, Model, Number, Origin, RoleId, RoleSet, Rule, RuleKind, Scope};
-use plan_solvers::{Effort, Options};
+use plan_solvers::Options;
 
 use super::conflict::Conflict;
-use crate::{Plan, Unverified, Verdict, plan};
+use crate::{Plan, Unverified, Verdict, half_the_time, plan};
 
 /// That at least one replica of `role` runs on `machine`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub fn why(model: &Model, baseline: &Plan, wish: Wish, options: &Options) -> Res
     let alternatives = wish.alternatives(model);
     let (mut plans, mut refusals) = (Vec::new(), Vec::new());
     for alternative in &alternatives {
-        let options = Options { start: Some(baseline.placement.clone()), ..share_of(options) };
+        let options = Options { start: Some(baseline.placement.clone()), ..half_the_time(options) };
         match plan(alternative, &options)? {
             Verdict::Planned(plan) => plans.push(plan),
             verdict => refusals.push(verdict),
@@ -47,17 +47,6 @@ pub fn why(model: &Model, baseline: &Plan, wish: Wish, options: &Options) -> Res
     let verdict = refusals.into_iter().fold(Verdict::Infeasible { among: vec![wish.role] }, weaker);
     let conflict = Conflict::among(&alternatives, &verdict, Some(wish), options);
     Ok(Why::Refused(verdict, conflict))
-}
-
-/// Before a deadline, a run leaves half of the time to what comes after it.
-pub fn share_of(options: &Options) -> Options {
-    let now = std::time::Instant::now();
-    match options.effort {
-        Effort::Until(end) => {
-            Options { effort: Effort::Until(now + end.saturating_duration_since(now) / 2), ..options.clone() }
-        }
-        Effort::Counted(_) => options.clone(),
-    }
 }
 
 /// Lower is better.

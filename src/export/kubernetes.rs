@@ -6,7 +6,7 @@ use plan_models::{Action, MachineId, Model, Role, RoleId};
 
 use crate::Plan;
 use crate::import::kubernetes::{IMPORTED_LABEL, KIND_LABEL, NAMESPACE_LABEL, WORKLOAD_LABEL};
-use crate::words;
+use crate::words::{self, shell_word};
 use crate::yaml_text::comment;
 
 /// The longest name that a label may have after its prefix.
@@ -43,7 +43,8 @@ pub fn kubernetes(model: &Model, plan: &Plan) -> Result<String, NotImported> {
     }
     let leaving = leaving(model, plan);
     let closed = model.machines.entries().filter(|(id, machine)| machine.cordon || leaving.contains_key(id));
-    let cordons = closed.filter(|&(id, _)| is_node(model, id)).map(|(id, _)| format!("k cordon {}\n", node(model, id)));
+    let cordons =
+        closed.filter(|&(id, _)| model.is_single(id)).map(|(id, _)| format!("k cordon {}\n", node(model, id)));
     let mut moves = Vec::from_iter(
         changes.iter().filter_map(|(workload, change)| Some((change.wave?, workload.commands(change, model)))),
     );
@@ -88,7 +89,7 @@ fn changes<'a>(model: &'a Model, plan: &Plan) -> BTreeMap<Workload<'a>, Change> 
 fn leaving(model: &Model, plan: &Plan) -> BTreeMap<MachineId, (u32, BTreeSet<RoleId>)> {
     let asked = model.machines.entries().filter(|(_, machine)| machine.drain && !machine.down).map(|(id, _)| (id, 0));
     let released = plan.deployment.steps.iter().filter(|step| step.action == Action::Release);
-    let all = asked.chain(released.map(|step| (step.machine, step.wave))).filter(|&(id, _)| is_node(model, id));
+    let all = asked.chain(released.map(|step| (step.machine, step.wave))).filter(|&(id, _)| model.is_single(id));
     let mut leaving: BTreeMap<_, _> = all.map(|(id, wave)| (id, (wave, BTreeSet::new()))).collect();
     for (id, role) in model.roles.entries() {
         for machine in role.current.iter().flatten() {
@@ -104,9 +105,9 @@ fn additions(model: &Model, plan: &Plan) -> String {
         let zone =
             model.labels_of(id).find(|(label, _)| label.ends_with("zone")).map(|(_, zone)| format!(" in {zone}"));
         let description = format!("{}{}", model.pool_of(id).name, zone.unwrap_or_default());
-        format!("added {} {}\n", quote(&label_name(&model.machines[id].name)), quote(&description))
+        format!("added {} {}\n", shell_word(&label_name(&model.machines[id].name)), shell_word(&description))
     };
-    BTreeSet::from_iter(prepared).into_iter().filter(|&id| !is_node(model, id)).map(line).collect()
+    BTreeSet::from_iter(prepared).into_iter().filter(|&id| !model.is_single(id)).map(line).collect()
 }
 
 fn drain(model: &Model, id: MachineId, hosted: &BTreeSet<RoleId>) -> String {
@@ -138,11 +139,11 @@ impl<'a> Workload<'a> {
     }
 
     fn target(&self) -> String {
-        quote(&format!("{}/{}", self.kind.to_lowercase(), self.name))
+        shell_word(&format!("{}/{}", self.kind.to_lowercase(), self.name))
     }
 
     fn arguments(&self) -> String {
-        format!("{} {}", quote(self.namespace), self.target())
+        format!("{} {}", shell_word(self.namespace), self.target())
     }
 
     fn commands(&self, change: &Change, model: &Model) -> String {
@@ -162,7 +163,7 @@ impl<'a> Workload<'a> {
         if change.gains_pods {
             let label = format!("{}.steer.plan/{}", label_name(namespace), label_name(name));
             let nodes = Vec::from_iter(change.machines.iter().map(|&id| node(model, id))).join(" ");
-            text += &format!("steer {} {} {nodes}\n", self.arguments(), quote(&label));
+            text += &format!("steer {} {} {nodes}\n", self.arguments(), shell_word(&label));
         }
         if change.after != change.before {
             text += &format!("scale {} {} {}\n", self.arguments(), change.before, change.after);
@@ -171,15 +172,10 @@ impl<'a> Workload<'a> {
     }
 }
 
-/// The cluster's nodes are single machines. Those of a pool or a catalogue are still to be added.
-fn is_node(model: &Model, id: MachineId) -> bool {
-    model.machines[id].name == model.pool_of(id).name
-}
-
-/// `node/NAME` or, for one that is to be added, a selector.
+/// `node/NAME` or, for a machine of a pool or a catalogue, which is still to be added, a selector.
 fn node(model: &Model, id: MachineId) -> String {
     let name = &model.machines[id].name;
-    quote(&if is_node(model, id) { format!("node/{name}") } else { format!("plan/machine={}", label_name(name)) })
+    shell_word(&if model.is_single(id) { format!("node/{name}") } else { format!("plan/machine={}", label_name(name)) })
 }
 
 /// `text` as the name or value of a label. If that changes it, a hash keeps it apart from others.
@@ -196,12 +192,4 @@ fn label_name(text: &str) -> String {
     let hash = text.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
     let kept = text.chars().skip_while(|&c| !is_edge(c)).filter(|&c| is_allowed(c));
     format!("{}{hash:08x}", String::from_iter(kept.take(MAX_LABEL_NAME - 8)))
-}
-
-/// One word for the shell.
-fn quote(text: &str) -> String {
-    match !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_./=".contains(&c)) {
-        true => text.into(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 use indexmap::IndexMap;
-use plan_models::{Loads, MachineId, Model, Number, Placement, ResourceId, RoleId, Table as IdTable};
+use plan_models::{Loads, MachineId, Model, Number, Placement, PoolId, ResourceId, RoleId, Table as IdTable};
 use rustc_hash::FxBuildHasher;
 
 use super::Detail;
@@ -22,7 +22,7 @@ struct Usage<'a> {
     hosted: IdTable<MachineId, Vec<RoleId>>,
 }
 
-/// Like machines share a row. If that still makes too many rows, each pool gets one.
+/// Like machines share a row. If that still makes too many rows, each family gets one.
 pub(super) fn loads(model: &Model, placement: &Placement, detail: Detail) -> String {
     let hosted = model.by_machine(placement.roles());
     let usage = Usage { model, loads: plan_models::loads(model, placement), hosted };
@@ -36,11 +36,10 @@ pub(super) fn loads(model: &Model, placement: &Placement, detail: Detail) -> Str
     columns.sort_unstable();
 
     let limit = detail.limit(MOST_ROWS);
-    let mut groups =
-        group(&used, |machine| (model.machines[machine].pool, &usage.hosted[machine], &usage.loads[machine]));
+    let mut groups = group(&used, |machine| (family(model, machine), &usage.hosted[machine], &usage.loads[machine]));
     let by_pool = groups.len() > limit;
     if by_pool {
-        groups = group(&used, |machine| model.machines[machine].pool);
+        groups = group(&used, |machine| family(model, machine));
         if groups.len() > limit {
             groups.sort_by_key(|machines| Reverse(machines.len()));
             let others = groups.split_off(limit - 1).concat();
@@ -60,6 +59,23 @@ pub(super) fn loads(model: &Model, placement: &Placement, detail: Detail) -> Str
         table.row([usage.scarcest(&used, resource, share)]);
     }
     table.to_string()
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Family {
+    Pool(PoolId),
+    /// Machines that are listed singly, as an import lists them. Those of one type differ a little in what is usable,
+    /// so each amount counts to within about a tenth.
+    Size(Vec<i32>),
+}
+
+fn family(model: &Model, machine: MachineId) -> Family {
+    if !model.is_single(machine) {
+        return Family::Pool(model.machines[machine].pool);
+    }
+    Family::Size(
+        model.pool_of(machine).usable.iter().map(|&amount| ((amount as f64).log2() * 8.0).round() as i32).collect(),
+    )
 }
 
 fn group<K: Hash + Eq>(machines: &[MachineId], key: impl Fn(MachineId) -> K) -> Vec<Vec<MachineId>> {
@@ -97,9 +113,13 @@ impl Usage<'_> {
     }
 
     fn pooled(&self, machines: &[MachineId]) -> (String, String) {
-        let pool = self.model.machines[machines[0]].pool;
-        let mixed = machines.iter().any(|&machine| self.model.machines[machine].pool != pool);
-        let name = if mixed { "others".into() } else { plain(&self.model.pools[pool].name) };
+        let (model, first) = (self.model, family(self.model, machines[0]));
+        let name = match first {
+            _ if machines.iter().any(|&machine| family(model, machine) != first) => "others".into(),
+            Family::Pool(pool) => plain(&model.pools[pool].name),
+            Family::Size(_) if machines.len() == 1 => words::machine(model, machines[0]),
+            Family::Size(_) => format!("like {}", words::machine(model, machines[0])),
+        };
         let mut roles: Vec<_> = machines.iter().flat_map(|&machine| &self.hosted[machine]).collect();
         let replicas = counted(roles.len(), "replica");
         roles.sort_unstable();

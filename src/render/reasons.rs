@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Plan;
 use crate::order::{Phase, Transfer};
+use crate::words::violations::{culprits, is_soft};
 use crate::words::{self, plain};
 
 pub(super) struct Reasons<'a> {
@@ -22,10 +23,10 @@ impl<'a> Reasons<'a> {
     pub fn new(model: &'a Model, plan: &'a Plan) -> Self {
         let moves = plan.deployment.changes.iter().any(|change| change.transfer.from.is_some());
         let mut violations = if moves { audit(model) } else { Vec::new() };
-        violations.sort_by_key(|violation| crate::words::violations::is_soft(model, violation));
+        violations.sort_by_key(|violation| is_soft(model, violation));
         let (mut faults, mut overloads) = (FxHashMap::default(), FxHashMap::default());
         for (position, violation) in violations.iter().enumerate().rev() {
-            faults.extend(crate::words::violations::culprits(violation).iter().map(|&replica| (replica, position)));
+            faults.extend(culprits(violation).iter().map(|&replica| (replica, position)));
             if let &Violation::Overload { machine, resource, .. } = violation {
                 overloads.insert(machine, resource);
             }
@@ -39,8 +40,7 @@ impl<'a> Reasons<'a> {
     /// Why the replica leaves the machine `from`.
     pub fn of(&self, transfer: &Transfer, from: MachineId) -> String {
         let Transfer { replica, to, phase, .. } = *transfer;
-        let (role, name) = (&self.model.roles[replica.role], words::machine(self.model, from));
-        let origin = role.home(replica.index as usize);
+        let (origin, name) = (self.model.home(replica), words::machine(self.model, from));
         let target = self.plan.placement.machines[replica.role].get(replica.index as usize).copied();
         match phase {
             _ if !self.maintained.is_empty() && to == target && to == origin => "returns".into(),

@@ -26,7 +26,7 @@ function wavesSection(waves, fleet) {
     }));
     Object.assign(span.style, { marginLeft: `min(${(100 * start) / total}%, 100% - 3px)`, width: `${(100 * length(wave)) / total}%` });
     start += length(wave);
-    const summary = [...actions.map(([action, steps]) => `${action} ${shown(steps.length)}`), clock(wave.seconds)].filter(Boolean).join(", ");
+    const summary = [...actions.map(([action, steps]) => `${shown(steps.length)} to ${action}`), clock(wave.seconds)].filter(Boolean).join(", ");
     const list = element("ul");
     const row = element("details", "wave", element("summary", "", `Wave ${at + 1}`, element("div", "lane", span), element("span", "soft", summary)), list);
     row.ontoggle = () => {

@@ -12,6 +12,7 @@ use plan_models::{Model, Placement, verify};
 use plan_solvers::{Effort, Engine, Options, Outcome, Solution, Unobserved, solve};
 
 use super::{Answer, Result};
+use crate::deadline::after_share;
 use crate::explain::Conflict;
 use crate::{Unverified, Verdict};
 
@@ -128,11 +129,6 @@ impl<'a> Crew<'a> {
     pub fn conflict(&self, model: &Model) -> Option<Conflict> {
         Conflict::find(model, &Verdict::Infeasible { among: Vec::new() }, &self.counted(0.25))
     }
-}
-
-fn after_share(end: Instant, share: f64) -> Instant {
-    let now = Instant::now();
-    now + end.saturating_duration_since(now).mul_f64(share.min(1.0))
 }
 
 fn verified(model: &Model, options: Options) -> Result<Answer<Solution>> {

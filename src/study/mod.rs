@@ -9,6 +9,7 @@ mod resilient;
 mod salvage;
 mod site;
 mod size;
+mod spares;
 mod survey;
 mod survive;
 mod sweep;

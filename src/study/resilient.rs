@@ -3,6 +3,8 @@
 //! A few good placements are put through all failures. A no needs a failure that no placement at all survives, or a
 //! model so small that every placement can be tried.
 
+use std::borrow::Cow;
+
 use plan_models::{MachineId, Measure, Model, MoveMethod, Number, Placement, RoleId, verify};
 
 use super::crew::Crew;
@@ -21,7 +23,7 @@ const FEW_REPLICAS: usize = 300;
 const RESERVE_MARGINS: [f64; 3] = [0.01, 0.025, 0.1];
 
 pub(super) struct Trial<'a> {
-    pub model: &'a Model,
+    pub model: Cow<'a, Model>,
     pub members: &'a Members,
     pub threat: Threat,
     /// The values that the model's first goals must reach.
@@ -48,7 +50,7 @@ enum Style {
 
 impl Trial<'_> {
     pub fn run(&self, start: Option<&Placement>, crew: &Crew) -> Result<Finding> {
-        let (model, mut fleet, mut nearest) = (self.on_members(), self.model.clone(), None::<(_, Loss)>);
+        let (model, mut fleet, mut nearest) = (self.on_members(), Model::clone(&self.model), None::<(_, Loss)>);
         confine(&mut fleet, self.members);
         let no = |nearest| Ok(Finding { answer: Answer::No, nearest });
         if self.threat.strands_a_replica(&fleet) {
@@ -86,8 +88,8 @@ impl Trial<'_> {
 
     /// The styles that are worth their time at the model's size, and how often each placement is amended.
     fn tries(&self) -> (Vec<Style>, u64) {
-        let runs = self.model.roles.iter().any(|role| role.current.iter().any(Option::is_some));
-        match replica_count(self.model) {
+        let runs = self.model.is_running();
+        match replica_count(&self.model) {
             _ if self.threat.repack => (vec![Style::Loose], 0),
             _ if !self.leading.is_empty() => (vec![Style::Loose, Style::Tight], 0),
             ..=FEW_REPLICAS => (vec![Style::Loose, Style::Reserved, Style::Tight], 5),
@@ -98,7 +100,7 @@ impl Trial<'_> {
 
     /// The other machines take nothing, but a placement must still be one of the whole spec.
     pub fn on_members(&self) -> Model {
-        let mut model = without_goals(self.model);
+        let mut model = without_goals(&self.model);
         close_catalogues(&mut model);
         model.machines.iter_mut().zip(self.members.iter()).for_each(|(machine, member)| machine.drain |= !member);
         model
@@ -127,7 +129,7 @@ impl Trial<'_> {
 
     /// Moves beforehand the few survivors that would have to make room after `loss`.
     fn amend(&self, model: &Model, base: &Placement, loss: &Loss, crew: &Crew) -> Result<Option<Placement>> {
-        let site = Site::new(self.model, Some(self.members), base, Threat { repack: true, ..self.threat });
+        let site = Site::new(&self.model, Some(self.members), base, Threat { repack: true, ..self.threat });
         let mut after = site.after(&loss.machines);
         after.roles.iter_mut().for_each(|role| role.move_cost = 1);
         let Some(recovery) = crew.searching().best(&after, None, self.effort / 16.0)?.yes() else { return Ok(None) };
@@ -141,7 +143,7 @@ impl Trial<'_> {
 
     /// Whether `placement` meets the spec, with the leading values.
     pub fn admits(&self, placement: &Placement) -> bool {
-        verify(self.model, placement).is_ok_and(|values| {
+        verify(&self.model, placement).is_ok_and(|values| {
             let mut goals = self.model.goals.iter().zip(values).zip(self.leading);
             goals.all(|((goal, value), &limit)| if goal.maximize { value >= limit } else { value <= limit })
         })
@@ -149,7 +151,7 @@ impl Trial<'_> {
 
     /// A failure that `base` is not known to survive, and whether it does.
     pub fn weak_spot(&self, base: &Placement, crew: &Crew) -> Result<Option<(Loss, Answer)>> {
-        let site = Site::new(self.model, Some(self.members), base, self.threat);
+        let site = Site::new(&self.model, Some(self.members), base, self.threat);
         let survey = Survey::new(&site, crew)?;
         Ok(survey.weak_spot(self.effort, crew)?.map(|(loss, answer)| (loss.clone(), answer)))
     }
@@ -160,7 +162,7 @@ impl Trial<'_> {
         let mut ways = 1.0;
         let mut options = Vec::new();
         for role in model.roles.ids() {
-            let Some(all) = arrangements(self.model, role, &hosts, !self.leading.is_empty(), MOST_PLACEMENTS / ways)
+            let Some(all) = arrangements(&self.model, role, &hosts, !self.leading.is_empty(), MOST_PLACEMENTS / ways)
             else {
                 return Ok(Answer::Unknown);
             };
@@ -197,7 +199,7 @@ impl Trial<'_> {
 
     /// A quick test against the failures that other placements did not survive.
     fn fails_by_counting(&self, base: &Placement, losses: &[Loss]) -> bool {
-        let site = Site::new(self.model, Some(self.members), base, self.threat);
+        let site = Site::new(&self.model, Some(self.members), base, self.threat);
         !self.threat.allow_degraded && losses.iter().any(|loss| plan_solvers::is_refuted(&site.after(&loss.machines)))
     }
 }

@@ -1,5 +1,6 @@
 //! Whether the fleet, as it runs or as it is planned, survives every failure.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::crew::Crew;
 use super::site::Site;
 use super::survey::Survey;
 use super::variant::{baseline, confine, owned, recorded};
-use super::{Aftermath, Answer, Fate, Loss, Progress, Result, Threat, Usage};
+use super::{Aftermath, Answer, Fate, Loss, Progress, Result, Threat, Usage, spares};
 use crate::Verdict;
 use crate::explain::Conflict;
 
@@ -64,6 +65,7 @@ pub fn survive(
 ) -> Result<std::result::Result<Survival, (Model, Verdict)>> {
     Crew::run(options, say, |crew| {
         let recorded = recorded(spec, model);
+        let model = &*recorded.as_ref().map_or(Cow::Borrowed(model), |members| spares::counting(model, members));
         let confined = recorded.as_ref().map(|members| {
             let mut confined = model.clone();
             confine(&mut confined, members);

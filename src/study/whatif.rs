@@ -103,7 +103,7 @@ pub fn whatif(spec: &Spec, model: &Model, sweeps: &[Sweep], options: &Options, s
     Crew::run(options, say, |crew| {
         let variants = variants(spec, sweeps)?.into_par_iter().map(|(name, variant)| {
             let checked = variant.and_then(|variant| Ok((variant.model()?, variant)));
-            checked.map(|(model, spec)| (name.clone(), spec, model)).map_err(|faults| placed_in(faults, &name))
+            checked.map(|(model, spec)| (name.clone(), spec, model)).map_err(|faults| faults.in_scenario(&name))
         });
         let variants = variants.collect::<Vec<_>>().into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
         let (total, started) = (variants.len(), AtomicUsize::new(0));
@@ -151,11 +151,6 @@ fn variants(spec: &Spec, sweeps: &[Sweep]) -> Result<Vec<Variant>> {
     Ok(points.iter().map(|edits| (name(edits), spec.edited(edits))).collect())
 }
 
-fn placed_in(faults: Diagnostics, name: &str) -> Diagnostics {
-    let list = faults.list.into_iter().map(|fault| fault.help(format!("this is in the scenario `{name}`"))).collect();
-    Diagnostics { list, ..faults }
-}
-
 fn planned((name, spec, model): (String, Spec, Model), options: &Options, crew: &Crew) -> Result<Scenario> {
     let verdict = crate::plan(&model, options)?;
     let conflict = Conflict::find(&model, &verdict, &crew.among(usize::MAX).counted(0.25));
@@ -165,7 +160,7 @@ fn planned((name, spec, model): (String, Spec, Model), options: &Options, crew: 
 /// Whether the base's plan is a better start for `variant` than what runs now.
 fn follows(variant: &Model, base: &Model) -> bool {
     let names = |model: &Model| model.goals.iter().map(|goal| (goal.name.clone(), goal.maximize)).collect::<Vec<_>>();
-    let runs = variant.roles.iter().any(|role| role.current.iter().any(Option::is_some));
+    let runs = variant.is_running();
     names(variant) == names(base) && !(runs && variant.goals[0].measure == Measure::Moves)
 }
 

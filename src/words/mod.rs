@@ -13,6 +13,14 @@ pub fn plain(text: &str) -> String {
     shown
 }
 
+/// One word for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    match !text.is_empty() && text.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_./=".contains(&c)) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
 pub fn machine(model: &Model, machine: MachineId) -> String {
     plain(&model.machines[machine].name)
 }

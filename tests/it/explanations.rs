@@ -192,6 +192,6 @@ fn why_names_the_conflict_or_the_price() {
     let misspelt = why("wroker", "cheap");
     assert_eq!(
         (misspelt.code, misspelt.stderr.as_str()),
-        (2, "error: unknown role `wroker`\n  |\n  = help: did you mean `worker`?\n\n")
+        (2, "error: unknown role `wroker`\n |\n = help: did you mean `worker`?\n\n")
     );
 }

@@ -16,6 +16,7 @@ mod manual;
 mod order_properties;
 mod replay;
 mod roll;
+mod slips;
 #[path = "../../solvers/tests/it/specs.rs"]
 mod specs;
 mod studies;

@@ -220,3 +220,25 @@ fn a_page_is_one_file_that_holds_names_only_as_data() {
         assert!(["://", "innerHTML", " src=", "href=", "url("].iter().all(|it| !page.contains(it)));
     }
 }
+
+#[test]
+fn expressions_count_the_spares_of_a_sized_fleet() {
+    let size = |constraint: &str| {
+        let spec = format!(
+            "machines:
+               large: {{count: any, resources: {{cpu: 4}}, cost: 30}}
+               small: {{count: any, resources: {{cpu: 1}}, cost: 10}}
+roles: {{web: {{replicas: 4, needs: {{cpu: 1}}}}}}
+constraints: {{limit: '{constraint}'}}"
+        );
+        run_with_input(&["size", "-", "--lose", "machine", "--format", "json"], &spec).json()
+    };
+    // Five small machines are cheapest, of which four host something.
+    assert_eq!(size("true")["cost"], 50);
+    assert_eq!(size("cost <= 45")["status"], "infeasible");
+    for limit in ["machine_count <= 4", "sum(m.used for m in machines) <= 4", "len(machines.small) <= 4"] {
+        assert_eq!(size(limit)["cost"], 60, "{limit}");
+    }
+    // Six small ones would do, which is more than the replicas alone could use.
+    assert!(size("machine_count >= 5")["bound"].as_u64().is_some_and(|bound| bound <= 60));
+}

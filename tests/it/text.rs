@@ -52,3 +52,12 @@ fn names_stay_text_in_every_format() {
     let outputs = [&["-"][..], &["export", "-", "--as", "dot"], &["export", "-", "--as", "mermaid"]];
     assert_snapshot!(outputs.map(|arguments| run_with_input(arguments, spec).stdout).join("\n"));
 }
+
+#[test]
+fn single_machines_of_one_size_fold_as_a_pool_does() {
+    let machine = |n| format!("ip-{n}x: {{resources: {{memory: {}Mi}}}}, ", if n < 20 { 8192 } else { 16384 } - n);
+    let role = |n| format!("r{n}: {{needs: {{memory: 1Gi}}, where: ip-{n}x}}, ");
+    let [machines, roles] = [String::from_iter((0..30).map(machine)), String::from_iter((0..30).map(role))];
+    let text = run_with_input(&["-"], &format!("{{machines: {{{machines}}}, roles: {{{roles}}}}}")).stdout;
+    assert!(text.contains("like ip-0x ×20") && text.contains("like ip-20x ×10") && !text.contains("others"), "{text}");
+}

@@ -24,12 +24,16 @@ mod values;
 
 use crate::diagnostic::Report;
 use crate::keys::TOP_KEYS;
-use crate::{Model, Node, Previous, Sources};
+use crate::{Diagnostic, Model, Node, Previous, Sources};
 
 use amounts::Resources;
 use values::section;
 
 pub(crate) fn model(tree: &Node, previous: Option<&Previous>, sources: &Sources, report: &mut Report) -> Option<Model> {
+    if let Some(entry) = tree.entry("fingerprint").filter(|_| tree.get("status").is_some()) {
+        report.add(Diagnostic::new(entry.key_span, "this is a result, not a spec").help("give it with --from"));
+        return None;
+    }
     report.keys(tree, "key", &[TOP_KEYS]);
     let mut resources = Resources::default();
     let mut pools = pools::read(section(tree, "machines", report), &mut resources, report);

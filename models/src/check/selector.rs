@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::diagnostic::Report;
 use crate::keys::NEGATION_KEYS;
 use crate::path::fits_pattern;
-use crate::{Entry, MachineSet, Node, RoleId, RoleSet, Span, Tag, Text, Value};
+use crate::{Diagnostic, Entry, MachineSet, Node, RoleId, RoleSet, Span, Tag, Text, Value};
 
 /// Indices of machines or roles, in ascending order.
 type Members = Vec<u32>;
@@ -173,9 +173,26 @@ impl<Set: Picked> Picker<Set> {
         report: &mut Report,
     ) {
         let labels = &self.labels.as_slice()[labels];
-        if labels.values().filter(|label| label.gather(pattern, found)).count() == 0 {
-            report.unknown(span, what, pattern, labels.values().flat_map(|l| l.values.keys()).map(Text::as_str));
+        if labels.values().filter(|label| label.gather(pattern, found)).count() > 0 {
+            return;
         }
+        match self.as_label(pattern).filter(|_| what == Set::NOUN) {
+            Some((label, value)) => report.add(
+                Diagnostic::unknown(what, pattern, [])
+                    .mark(span, "")
+                    .help(format!("to pick by label, write {{{label}: {value}}}, or {label}={value} after a flag")),
+            ),
+            None => {
+                report.unknown(span, what, pattern, labels.values().flat_map(|l| l.values.keys()).map(Text::as_str))
+            }
+        }
+    }
+
+    /// The label and the value that were meant by a name such as `zone=a`, `zone:a` or `a`.
+    fn as_label<'a>(&self, name: &'a str) -> Option<(&Text, &'a str)> {
+        let (key, value) = name.split_once(['=', ':']).map_or((None, name), |(key, value)| (Some(key), value));
+        let mut labels = self.labels.iter().filter(|(label, _)| key.is_none_or(|key| key == *label));
+        labels.find(|(_, index)| index.values.contains_key(value)).map(|(label, _)| (label, value))
     }
 }
 

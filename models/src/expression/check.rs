@@ -140,6 +140,9 @@ impl<'a> Visit<'a, '_> {
         match (name, nearest(name, known)) {
             ("None" | "nil", _) => "did you mean `null`?".into(),
             (_, Some(near)) => format!("did you mean `{near}`?"),
+            (_, None) if matches!(self.purpose, Purpose::Goal) => {
+                format!("the goals that have a name are {}", MEASURES.map(|it| it.0).join(", "))
+            }
             (_, None) => format!("if it is text, put it in quotes: \"{name}\""),
         }
     }

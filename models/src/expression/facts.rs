@@ -63,7 +63,22 @@ impl<'a> Facts<'a> {
 
     /// Whether `machine` exists only if it is used.
     pub fn is_optional(&self, machine: MachineId) -> bool {
-        self.model.pool_of(machine).supply != Supply::Listed
+        self.model.pool_of(machine).supply != Supply::Listed && !self.is_bought(machine)
+    }
+
+    fn is_bought(&self, machine: MachineId) -> bool {
+        self.model.bought.as_ref().is_some_and(|bought| bought.contains(machine)) && !self.model.machines[machine].down
+    }
+
+    /// The value of `measure`, if what is bought settles it.
+    pub fn settled(&self, measure: &Measure) -> Option<Number> {
+        let bought = self.model.bought.as_ref()?.iter().filter(|&machine| self.is_bought(machine));
+        let amount = match measure {
+            Measure::Cost => bought.map(|machine| i128::from(self.model.pool_of(machine).cost)).sum(),
+            Measure::MachineCount => bought.count() as i128,
+            _ => return None,
+        };
+        Some(self.model.unit(measure) * amount)
     }
 
     /// Every instance that `holder` may have.
@@ -196,6 +211,7 @@ impl<'a> Facts<'a> {
                 "labels" => Handle::Labels(machine).into(),
                 "resources" => Handle::Resources(machine).into(),
                 "load" => Handle::Load(machine).into(),
+                "used" if self.is_bought(machine) => Value::Bool(true),
                 "used" | "instances" => return Ok(None),
                 _ => return Err(missing()),
             },

@@ -236,10 +236,8 @@ impl Environment for World<'_> {
             let all = || self.facts.model.roles.ids().flat_map(|role| self.replicas(role)).collect();
             return Ok(self.instances.get_or_init(all).clone());
         }
-        MEASURES
-            .iter()
-            .find(|it| it.0 == name)
-            .map_or_else(|| self.facts.name(name), |it| self.measure(&it.1).map(Value::from))
+        let Some((_, measure)) = MEASURES.iter().find(|it| it.0 == name) else { return self.facts.name(name) };
+        self.facts.settled(measure).map_or_else(|| self.measure(measure), Ok).map(Value::from)
     }
 
     fn field(&self, handle: Handle, key: &str) -> Result<Value, Fault> {

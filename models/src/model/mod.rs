@@ -46,6 +46,9 @@ pub struct Model {
     /// Most important first, with the tie-breakers.
     pub goals: Vec<Goal>,
     pub units: Units,
+    /// Only while a fleet is sized: its machines, outside which none takes a replica. To an expression each is used
+    /// unless it is down, spares too.
+    pub bought: Option<MachineSet>,
     pub deploy: Deploy,
     pub operators: Arc<DeclaredOperators>,
 }
@@ -69,6 +72,16 @@ impl Model {
             Scope::Machine => Some(machine.0),
             Scope::Label(label) => self.labels[label].value_of[machine],
         }
+    }
+
+    /// Whether `machine` is listed by itself, and not as one of a pool or a catalogue.
+    pub fn is_single(&self, machine: MachineId) -> bool {
+        self.machines[machine].name == self.pool_of(machine).name
+    }
+
+    /// Whether any replica runs now.
+    pub fn is_running(&self) -> bool {
+        self.running().next().is_some()
     }
 
     /// Where `replica` runs now.

@@ -3,6 +3,7 @@
 //! A step may fit where a lower one does not. So a step that fails only steers the search, and the bound comes down
 //! only by a proof about all steps above it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use plan_models::{Model, Placement};
@@ -108,7 +109,9 @@ impl<'a> Climb<'a> {
         let start = self.best.as_ref().map(|(_, placement)| placement).or(self.start.as_ref());
         let (crew, effort) = if self.size() > MANY_REPLICAS { (&crew.searching(), 0.01) } else { (crew, 0.2) };
         let Some(threat) = self.threat else { return crew.fit(&model, start, effort) };
-        Ok(Trial { model: &model, members: &self.members, threat, leading: &[], effort }.run(start, crew)?.answer)
+        Ok(Trial { model: Cow::Borrowed(&model), members: &self.members, threat, leading: &[], effort }
+            .run(start, crew)?
+            .answer)
     }
 
     fn probe(&mut self, step: usize, crew: &Crew) -> Result<Answer> {

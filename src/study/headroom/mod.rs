@@ -15,7 +15,7 @@ use self::climb::Climb;
 use self::ladder::Ladder;
 use super::crew::Crew;
 use super::variant::{baseline, confine, has_catalogue, owned, recorded};
-use super::{Answer, Progress, Result, Threat, Usage, refusal};
+use super::{Answer, Progress, Result, Threat, Usage, refusal, spares};
 use crate::explain::Conflict;
 
 #[derive(Clone, Debug)]
@@ -75,6 +75,7 @@ pub fn headroom(
     Crew::run(options, say, |crew| {
         let (mut fleet, mut start) = (model.clone(), None);
         if let Some(members) = recorded(spec, model) {
+            fleet = spares::counting(model, &members).into_owned();
             confine(&mut fleet, &members);
         } else if has_catalogue(model) {
             let placement = baseline(model, crew)?.map_err(|verdict| {

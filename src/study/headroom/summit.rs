@@ -1,5 +1,7 @@
 //! What a finished climb has shown, and what stands in the way of one step more.
 
+use std::borrow::Cow;
+
 use plan_models::Number;
 
 use super::climb::{Climb, MANY_REPLICAS};
@@ -22,7 +24,8 @@ impl Climb<'_> {
         if let Some(threat) = self.threat {
             let relaxed = threat.relaxed(&whole, true);
             cases.extend(threat.worst_cases(&relaxed));
-            let trial = Trial { model: &whole, members: &self.members, threat, leading: &[], effort: 0.015 };
+            let trial =
+                Trial { model: Cow::Borrowed(&whole), members: &self.members, threat, leading: &[], effort: 0.015 };
             let weak =
                 self.best.as_ref().filter(|_| self.size() <= MANY_REPLICAS).map(|it| trial.run(Some(&it.1), crew));
             if let Some((_, loss)) = weak.transpose()?.and_then(|finding| finding.nearest) {

@@ -17,7 +17,8 @@ use rustc_hash::FxHashSet;
 use self::price::Prices;
 use self::search::Search;
 use super::crew::Crew;
-use super::{Answer, Progress, Result, Threat};
+use super::variant::without_goals;
+use super::{Answer, Progress, Result, Threat, spares};
 use crate::explain::Conflict;
 use crate::{Score, Unverified};
 
@@ -93,9 +94,9 @@ pub fn size(spec: &Spec, model: &Model, threat: Threat, options: &Options, say: 
         let model = restocked(spec, model, threat);
         let after = threat.relaxed(&model, false);
         let sizing = |fleet, obstacle| Sizing { model: model.clone(), threat, fleet, obstacle };
-        for (lost, case) in
-            [(Vec::new(), super::variant::without_goals(&model))].into_iter().chain(threat.worst_cases(&after))
-        {
+        let hard = model.rules.iter().filter(|rule| rule.weight.is_none());
+        let load = if spares::can_help(&model) { model.with_only(hard) } else { without_goals(&model) };
+        for (lost, case) in [(Vec::new(), load)].into_iter().chain(threat.worst_cases(&after)) {
             if crew.fit(&case, None, 0.05)?.bare() == Answer::No {
                 return Ok(sizing(Answer::No, crew.conflict(&case).map(|conflict| (lost, case, conflict))));
             }
@@ -144,9 +145,9 @@ impl Request<'_> {
     /// With a `reference`, the placement does as well as that one in so many of the first goals.
     fn answer(&self, reference: Option<(&Solution, usize)>, crew: &Crew) -> Result<Answer<Fleet>> {
         let Self { model, after, threat, prices } = *self;
-        let values = |placement| verify(model, placement).map_err(Unverified::Placement);
+        let values = |model: &Model, placement| verify(model, placement).map_err(Unverified::Placement);
         let leading: Vec<Number> = match reference {
-            Some((solution, goals)) => values(&solution.placement)?[..goals].into(),
+            Some((solution, goals)) => values(model, &solution.placement)?[..goals].into(),
             None => Vec::new(),
         };
         let Threat { scope, at_once, .. } = threat;
@@ -161,11 +162,18 @@ impl Request<'_> {
             return Err(Unverified::Bound("cost".into()).into());
         }
         let machines: Vec<_> = best.members.ids().filter(|&machine| best.members[machine]).collect();
+        let bounds_hold = !spares::can_help(model);
         let score = |(at, value): (usize, Number)| match reference {
-            Some((solution, goals)) if at < goals => Score { value, bound: solution.bounds[at] },
+            Some((solution, goals)) if at < goals => {
+                Score { value, bound: solution.bounds[at].filter(|_| bounds_hold) }
+            }
             _ => prices.score(&model.goals[at], &machines, search.bound).unwrap_or(Score { value, bound: None }),
         };
-        let scores: Vec<_> = values(&best.placement)?.into_iter().enumerate().map(score).collect();
+        let scores: Vec<_> = values(&spares::counting(model, &best.members), &best.placement)?
+            .into_iter()
+            .enumerate()
+            .map(score)
+            .collect();
         let is_optimal = best.price == search.bound && scores[..leading.len()].iter().all(Score::is_proven);
         let cost = prices.cost(&machines, search.bound);
         Ok(Answer::Yes(Fleet { machines, placement: best.placement, scores, cost, is_optimal }))

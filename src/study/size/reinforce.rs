@@ -2,12 +2,12 @@
 
 use plan_models::{Measure, Model, Placement, Pool, Supply};
 
-use super::super::Result;
 use super::super::crew::Crew;
 use super::super::resilient::Trial;
 use super::super::salvage::least_recovery;
 use super::super::site::Site;
 use super::super::variant::{Members, goal};
+use super::super::{Result, spares};
 use super::price::Prices;
 
 const MOST_ADDITIONS: usize = 200;
@@ -20,8 +20,9 @@ pub(super) fn reinforce(
     limit: i64,
     crew: &Crew,
 ) -> Result<Option<Members>> {
-    let (model, threat, mut members) = (trial.model, trial.threat, trial.members.clone());
-    let (market, mut needed) = (Site::new(model, None, base, threat), base.clone());
+    let (model, threat, mut members) = (&*trial.model, trial.threat, trial.members.clone());
+    let (mut market, mut needed) = (Site::new(model, None, base, threat), base.clone());
+    market.model.bought = None;
     let domains = threat.domains(&market.model);
     for turn in 0..MOST_ADDITIONS {
         let grew =
@@ -30,8 +31,9 @@ pub(super) fn reinforce(
         if price >= limit || (turn > 0 && !grew) {
             break;
         }
-        let Some((loss, _)) = Trial { members: &members, ..*trial }.weak_spot(base, crew)? else {
-            return Ok(Some(members));
+        let larger = Trial { model: spares::counting(model, &members), members: &members, ..*trial };
+        let Some((loss, _)) = larger.weak_spot(base, crew)? else {
+            return Ok((!model.has_expressions() || larger.admits(base)).then(|| members.clone()));
         };
         let mut lost: Vec<_> = loss.domains.iter().flat_map(|domain| &domains[domain]).copied().collect();
         lost.sort_unstable();

@@ -1,13 +1,13 @@
 //! Tries fleets with less and less room to spare, and keeps the cheapest that survives.
 
-use plan_models::{Measure, Model, Number, Placement};
-use plan_solvers::Procurement;
+use plan_models::{Measure, Model, Number, Placement, Supply};
+use plan_solvers::{Offer, Procurement};
 use rustc_hash::FxHashMap;
 
 use super::super::crew::Crew;
 use super::super::resilient::Trial;
 use super::super::variant::{Members, replica_count};
-use super::super::{Answer, Result, Threat};
+use super::super::{Answer, Result, Threat, spares};
 use super::cheaper;
 use super::price::Prices;
 use super::reinforce::reinforce;
@@ -99,7 +99,13 @@ impl<'a> Search<'a> {
     }
 
     fn trial<'t>(&'t self, members: &'t Members) -> Trial<'t> {
-        Trial { model: self.model, members, threat: self.threat, leading: self.leading, effort: EFFORT }
+        Trial {
+            model: spares::counting(self.model, members),
+            members,
+            threat: self.threat,
+            leading: self.leading,
+            effort: EFFORT,
+        }
     }
 
     fn keep(&mut self, members: Members, placement: Placement, crew: &Crew) {
@@ -181,8 +187,7 @@ impl<'a> Search<'a> {
     fn trim(&mut self, crew: &Crew) -> Result<()> {
         let mut patience = (PATIENCE / replica_count(self.model).max(1)).min(60);
         while let Some(best) = self.best.as_ref().filter(|_| patience > 0 && !self.is_over(crew)) {
-            let held =
-                |offer: &plan_solvers::Offer| offer.machines.iter().filter(|&&it| best.members[it]).count() as i64;
+            let held = |offer: &Offer| offer.machines.iter().filter(|&&it| best.members[it]).count() as i64;
             let counts: Vec<_> = self.procurement.offers.iter().map(held).collect();
             let mut nearby = cheaper::nearby(self.procurement, &counts).into_iter();
             let Some(next) = nearby.find(|counts| !self.tried.contains_key(counts)) else { break };
@@ -210,8 +215,16 @@ impl<'a> Search<'a> {
                 (lowest_open, patience) = (lowest_open.min(price), patience.saturating_sub(1));
             }
         }
-        self.bound = self.bound.max(lowest_open.min(self.price()));
+        self.bound = self.bound.max(lowest_open.min(self.price()).min(self.least_beyond_stock()));
         Ok(patience > 0)
+    }
+
+    /// What a fleet costs at least if it takes more from a catalogue than is in stock, where that can help.
+    fn least_beyond_stock(&self) -> i64 {
+        let can_help = spares::can_help(self.model);
+        let is_endless = |offer: &&Offer| can_help && self.model.pool_of(offer.machines[0]).supply != Supply::Listed;
+        let endless = self.procurement.offers.iter().filter(is_endless);
+        endless.map(|offer| offer.price.saturating_mul(offer.machines.len() as i64 + 1)).min().unwrap_or(i64::MAX)
     }
 
     /// Serves the goals that come after the price, if the placement that does so survives too.
@@ -219,7 +232,7 @@ impl<'a> Search<'a> {
         let Some(best) = &self.best else { return Ok(()) };
         let trial = self.trial(&best.members);
         let mut model = Model { goals: self.model.goals.clone(), ..trial.on_members() };
-        let runs = model.roles.iter().any(|role| role.current.iter().any(Option::is_some));
+        let runs = model.is_running();
         let prefers = model.rules.iter().any(|rule| rule.weight.is_some()) || model.has_expressions();
         model.goals.retain(|goal| match goal.measure {
             Measure::Cost | Measure::MachineCount => false,

@@ -29,7 +29,10 @@ pub struct Shared {
 impl<'m> Grounder<'m> {
     pub(super) fn name(&mut self, name: &str) -> Outcome {
         match MEASURES.iter().find(|it| it.0 == name) {
-            Some((_, measure)) => self.measure(measure).map(Term::from),
+            Some((_, measure)) => match self.facts.settled(measure) {
+                Some(value) => Ok(Value::from(value).into()),
+                None => self.measure(measure).map(Term::from),
+            },
             None if name == "instances" => Ok(self.replica_list(None)),
             None => self.facts.name(name).map(Term::from),
         }
