@@ -7,11 +7,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::operations::{self, allow_size, mismatch, truth};
-use super::{Clause, Expr, Expression, Fault, Function, Handle, Kind, Lookup, THIS, Text, Value, functions};
+use super::{Clause, Expr, Expression, Fault, Function, Handle, Kind, Lookup, Steps, THIS, Text, Value};
 use crate::Number;
-
-/// The most items that the loops of one evaluation may visit.
-pub const MOST_STEPS: usize = 100_000_000;
 
 /// What the names in an expression stand for.
 pub trait Environment {
@@ -56,7 +53,7 @@ pub struct Evaluator<'a> {
     variables: Vec<Option<Value>>,
     closed: FxHashMap<usize, Value>,
     indexes: FxHashMap<usize, Index>,
-    steps: usize,
+    steps: Steps,
 }
 
 /// The list that a clause last went through, and its items by their keys, if all have one.
@@ -70,7 +67,7 @@ type Groups = FxHashMap<Value, Vec<Value>>;
 impl<'a> Evaluator<'a> {
     pub fn new(expression: &'a Expression, world: &'a dyn Environment) -> Self {
         let (closed, indexes) = Default::default();
-        Self { expression, world, variables: vec![None], closed, indexes, steps: 0 }
+        Self { expression, world, variables: vec![None], closed, indexes, steps: Steps::default() }
     }
 
     pub fn run(&mut self, this: Option<Value>) -> Result<Value, Fault> {
@@ -86,8 +83,11 @@ impl<'a> Evaluator<'a> {
     /// `old(part)`, given the values of the variables. It is null where `part` had no value.
     pub fn old(&self, part: &Expr, variables: Vec<Option<Value>>) -> Result<Value, Fault> {
         let Some(earlier) = self.world.earlier() else { return Err(Fault::new("`old` has no meaning here")) };
-        let mut evaluator = Evaluator { variables, steps: self.steps, ..Evaluator::new(self.expression, earlier) };
-        evaluator.value(part).or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })
+        let mut evaluator =
+            Evaluator { variables, steps: self.steps.clone(), ..Evaluator::new(self.expression, earlier) };
+        let value = evaluator.value(part);
+        self.steps.resume(evaluator.steps);
+        value.or_else(|fault| if fault.is_limit() { Err(fault) } else { Ok(Value::Null) })
     }
 
     fn value(&mut self, expr: &Expr) -> Result<Value, Fault> {
@@ -102,6 +102,12 @@ impl<'a> Evaluator<'a> {
         Ok(value)
     }
 
+    /// A value that goes into a list, or serves as a key.
+    fn item(&mut self, expr: &Expr) -> Result<Value, Fault> {
+        let value = self.value(expr)?;
+        self.steps.build(&value).map(|()| value)
+    }
+
     fn truth(&mut self, expr: &Expr) -> Result<bool, Fault> {
         truth(&self.value(expr)?).map_err(|fault| self.expression.blame(expr, fault))
     }
@@ -112,18 +118,19 @@ impl<'a> Evaluator<'a> {
             Kind::Literal(value) => Ok(value.clone()),
             Kind::Name(name) => world.name(name),
             Kind::Variable(slot) => self.variables[*slot].clone().map_or_else(|| world.name("this"), Ok),
-            Kind::List(items) => items.iter().map(|item| self.value(item)).collect(),
+            Kind::List(items) => items.iter().map(|item| self.item(item)).collect(),
             Kind::Field(base, key, _) => operations::field(world, &self.value(base)?, key),
             Kind::Index(base, index) => operations::index(world, &self.value(base)?, &self.value(index)?),
             Kind::Not(inner) => Ok(Value::Bool(!self.truth(inner)?)),
             Kind::Arithmetic(first, rest) => rest.iter().try_fold(self.value(first)?, |left, (operator, right)| {
-                operations::arithmetic(*operator, &left, &self.value(right)?)
+                let right = self.value(right)?;
+                self.steps.arithmetic(*operator, &left, &right)
             }),
             Kind::Compare(first, rest) => {
                 let mut left = self.value(first)?;
                 for (comparison, right) in rest {
                     let right = self.value(right)?;
-                    if !operations::compare(world, *comparison, &left, &right)? {
+                    if !self.steps.compare(world, *comparison, &left, &right)? {
                         return Ok(Value::Bool(false));
                     }
                     left = right;
@@ -140,7 +147,7 @@ impl<'a> Evaluator<'a> {
             Kind::Call(Function::Implies, parts) => Ok(Value::Bool(!self.truth(&parts[0])? || self.truth(&parts[1])?)),
             Kind::Call(function, arguments) => {
                 let arguments = arguments.iter().map(|it| self.value(it)).collect::<Result<Vec<_>, _>>()?;
-                functions::call(world, *function, &arguments)
+                self.steps.call(world, *function, &arguments)
             }
             Kind::Comprehension(element, clauses) => {
                 let mut found = Vec::new();
@@ -164,7 +171,7 @@ impl<'a> Evaluator<'a> {
 
     fn collect(&mut self, element: &Expr, clauses: &[Clause], found: &mut Vec<Value>) -> Result<(), Fault> {
         let Some((clause, inner)) = clauses.split_first() else {
-            found.push(self.value(element)?);
+            found.push(self.item(element)?);
             return allow_size(found.len());
         };
         let source = self.value(&clause.source)?;
@@ -187,8 +194,7 @@ impl<'a> Evaluator<'a> {
             self.variables.resize(clause.slot + 1, None);
         }
         self.variables[clause.slot] = Some(item.clone());
-        self.steps += 1;
-        if self.steps > MOST_STEPS { Err(too_many_steps()) } else { Ok(()) }
+        self.steps.take(1)
     }
 
     /// The items whose key equals the probe. None if a key or the probe has no value: the scan then says why.
@@ -203,19 +209,15 @@ impl<'a> Evaluator<'a> {
                 groups
             }
         };
-        Some(groups?.get(&self.value(lookup.probe).ok()?).cloned().unwrap_or_default())
+        Some(groups?.get(&self.item(lookup.probe).ok()?).cloned().unwrap_or_default())
     }
 
     fn group(&mut self, clause: &Clause, lookup: &Lookup, source: &[Value]) -> Result<Groups, Fault> {
         let mut groups = Groups::default();
         for item in source {
             self.bind(clause, item)?;
-            groups.entry(self.value(lookup.key)?).or_default().push(item.clone());
+            groups.entry(self.item(lookup.key)?).or_default().push(item.clone());
         }
         Ok(groups)
     }
-}
-
-pub fn too_many_steps() -> Fault {
-    Fault::limit("this expression takes more than 100,000,000 steps")
 }

@@ -76,6 +76,7 @@ pub struct Clause {
     pub conditions: Vec<Expr>,
 }
 
+/// A binary operator on numbers, texts, lists or sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {
     Add,

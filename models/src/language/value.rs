@@ -13,6 +13,7 @@ use crate::{BlockId, Instance, MachineId, Node, Number, RoleId, Tag, Value as Wr
 pub type Text = Arc<str>;
 pub type Map<T = Value> = IndexMap<Text, T, FxBuildHasher>;
 
+/// What an expression comes to. A clone shares the items.
 #[derive(Clone, Debug, Default)]
 pub enum Value {
     #[default]

@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use plan_models::expression::{Comparison, Fault, Function, Operator, Value, call, operations};
+use plan_models::expression::{Comparison, Fault, Function, Operator, Value, operations};
 use plan_models::{Number, Table};
 use rustc_hash::FxHashMap;
 
@@ -148,9 +148,9 @@ impl Grounder<'_> {
                 other => Err(operations::mismatch("a number or text", other)),
             },
             Operation::Index => self.fixed_index(&values[0], &values[1])?.ok_or_else(not_fixed),
-            Operation::Arithmetic(operator) => operations::arithmetic(operator, &values[0], &values[1]),
-            Operation::Compare(test) => operations::compare(&self.facts, test, &values[0], &values[1]).map(Value::Bool),
-            Operation::Call(function) => call(&self.facts, function, values),
+            Operation::Arithmetic(operator) => self.steps.arithmetic(operator, &values[0], &values[1]),
+            Operation::Compare(test) => self.steps.compare(&self.facts, test, &values[0], &values[1]).map(Value::Bool),
+            Operation::Call(function) => self.steps.call(&self.facts, function, values),
         }
     }
 

@@ -21,7 +21,9 @@ impl Grounder<'_> {
                 keys.iter().map(|key| self.field(&whole.clone().into(), key).map(Item::certain)).collect()
             }
             Term::Known(value) => {
-                Ok(operations::items(&self.facts, value)?.iter().cloned().map(Item::certain).collect())
+                let items = operations::items(&self.facts, value)?;
+                self.steps.take(items.len())?;
+                Ok(items.iter().cloned().map(Item::certain).collect())
             }
             &Term::Cases(index, table) => {
                 let mut all = Vec::new();

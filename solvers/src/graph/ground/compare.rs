@@ -1,7 +1,7 @@
 //! Comparisons of terms, and choices between them.
 
 use plan_models::Instance;
-use plan_models::expression::{Comparison, Expr, Fault, Handle, Kind, Value, operations};
+use plan_models::expression::{Comparison, Expr, Fault, Handle, Kind, Value};
 
 use super::numbers::over;
 use super::{Grounder, Item, Operation, Order, Outcome, Term};
@@ -35,9 +35,7 @@ impl<'m> Grounder<'m> {
         match (comparison, left, right) {
             (In, ..) => self.contains(right, left),
             (NotIn, ..) => Ok(!self.contains(right, left)?),
-            (_, Term::Known(a), Term::Known(b)) => {
-                operations::compare(&self.facts, comparison, a, b).map(Lit::constant)
-            }
+            (_, Term::Known(a), Term::Known(b)) => self.steps.compare(&self.facts, comparison, a, b).map(Lit::constant),
             (Equal, ..) => self.equal(left, right),
             (Unequal, ..) => Ok(!self.equal(left, right)?),
             (AtLeast, ..) => self.compare(AtMost, right, left),

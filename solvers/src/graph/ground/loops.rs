@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use plan_models::expression::{Clause, Expr, Handle, Kind, Lookup, MOST_STEPS, Slot, Value, too_many_steps};
+use plan_models::expression::{Clause, Expr, Handle, Kind, Lookup, Slot, Value};
 use plan_models::{Instance, MachineId, RoleId};
 use rustc_hash::FxHashMap;
 
@@ -45,7 +45,6 @@ pub struct Memory {
     sources: FxHashMap<(usize, Order), Captured<Rc<[Item]>>>,
     /// By the key's expression, and what the places are places in.
     indexes: FxHashMap<(usize, Indexed), Index>,
-    steps: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,13 +58,29 @@ impl<'m> Grounder<'m> {
     /// The items of `expr`, as exactly as `order` asks.
     pub(super) fn items_of(&mut self, expr: &'m Expr, order: Order) -> Outcome<Rc<[Item]>> {
         self.at(expr, |this| match &expr.kind {
-            Kind::List(items) => items.iter().map(|item| this.value(item).map(Item::certain)).collect(),
+            Kind::List(items) => items.iter().map(|item| this.item(item)).collect(),
             Kind::Comprehension(element, clauses) => {
                 let mut found = Vec::new();
                 this.expand(element, clauses, order, &mut found).map(|()| found.into())
             }
             _ => this.value(expr).and_then(|whole| this.items(&whole)),
         })
+    }
+
+    fn item(&mut self, expr: &'m Expr) -> Outcome<Item> {
+        let term = self.value(expr)?;
+        self.count_as_built(&term).map(|()| Item::certain(term))
+    }
+
+    fn count_as_built(&self, term: &Term) -> Outcome<()> {
+        match term {
+            Term::Known(value) => self.steps.build(value),
+            Term::List(items) | Term::Set(items) => {
+                self.steps.take(items.len())?;
+                items.iter().try_for_each(|item| self.count_as_built(&item.value))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The replicas that `expr` is, if it is `instances`, or those of a role or a machine.
@@ -87,7 +102,7 @@ impl<'m> Grounder<'m> {
 
     fn expand(&mut self, element: &'m Expr, clauses: &'m [Clause], order: Order, found: &mut Vec<Item>) -> Outcome<()> {
         let Some((clause, inner)) = clauses.split_first() else {
-            found.push(Item::certain(self.value(element)?));
+            found.push(self.item(element)?);
             return plan_models::expression::operations::allow_size(found.len());
         };
         let mut body = Body { slot: clause.slot, conditions: &clause.conditions, met: None, inner, element, order };
@@ -172,10 +187,7 @@ impl<'m> Grounder<'m> {
     }
 
     pub(super) fn visit(&mut self, body: Body<'m>, binding: Binding, found: &mut Vec<Item>) -> Outcome<()> {
-        self.loops.steps += 1;
-        if self.loops.steps > MOST_STEPS {
-            return Err(too_many_steps());
-        }
+        self.steps.take(1)?;
         self.frame.variables[body.slot] = binding;
         let mut passes = Lit::TRUE;
         for condition in body.conditions() {

@@ -18,7 +18,7 @@ mod usage;
 
 use std::cell::OnceCell;
 
-use plan_models::expression::{Expr, Expression, Facts, Fault, Kind, SLOTS, Value, World};
+use plan_models::expression::{Expr, Expression, Facts, Fault, Kind, SLOTS, Steps, Value, World};
 use plan_models::{MachineId, Model};
 use rustc_hash::FxHashMap;
 
@@ -46,6 +46,7 @@ struct Grounder<'m> {
     opens: opens::Opens,
     shared: fields::Shared,
     loops: loops::Memory,
+    steps: Steps,
     replicas: replicas::Memory<'m>,
     closed: FxHashMap<usize, Captured<Term>>,
     undefined: Vec<Lit>,
@@ -94,6 +95,7 @@ impl<'m> Grounder<'m> {
             opens,
             shared,
             loops,
+            steps: Steps::default(),
             replicas,
             closed,
             undefined,
@@ -135,7 +137,7 @@ impl<'m> Grounder<'m> {
         if self.build.size > LARGEST_GRAPH {
             return Err(too_large());
         }
-        Ok(())
+        self.steps.take(0)
     }
 
     fn compute(&mut self, expr: &'m Expr) -> Outcome {

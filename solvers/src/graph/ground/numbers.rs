@@ -83,7 +83,7 @@ impl Grounder<'_> {
     pub(super) fn arithmetic(&mut self, operator: Operator, left: Term, right: Term) -> Outcome {
         let is_linear = matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply);
         match (&left, &right) {
-            (Term::Known(a), Term::Known(b)) => return operations::arithmetic(operator, a, b).map(Term::from),
+            (Term::Known(a), Term::Known(b)) => return self.steps.arithmetic(operator, a, b).map(Term::from),
             _ if left.is_set() && right.is_set() => return self.set_arithmetic(operator, &left, &right),
             _ if left.is_list() && right.is_list() && operator == Operator::Add => {
                 return Ok(Term::list(&[self.items(&left)?, self.items(&right)?].concat()));
