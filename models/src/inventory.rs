@@ -3,18 +3,22 @@
 use std::path::Path;
 
 use csv_core::{ReadFieldResult, ReaderBuilder};
+use num_traits::CheckedAdd;
 
 use crate::files::read_text;
-use crate::{Diagnostic, FileId, Files, Sources, Span, Text, parse_quantity};
+use crate::{Diagnostic, FileId, Files, Number, Sources, Span, Text, parse_quantity};
 
 const SEPARATORS: [u8; 3] = *b",;\t";
+const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "sum", "summe"];
 
+/// A CSV table, less what is above its header and its blank rows.
 #[derive(Debug)]
 pub struct Inventory {
     pub header: Row,
     pub rows: Vec<Row>,
 }
 
+/// A row of an [`Inventory`]. It may have fewer cells than the header.
 #[derive(Debug)]
 pub struct Row {
     /// As a spreadsheet counts: from 1, with the rows above the header.
@@ -23,6 +27,7 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
+/// A cell's text, unquoted and trimmed, and where it is written.
 #[derive(Debug)]
 pub struct Cell {
     pub text: Text,
@@ -142,6 +147,25 @@ impl Inventory {
         let row = &self.rows[row];
         let past_the_end = ("", Span { start: row.span.end, ..row.span });
         Some(row.cells.get(self.header.position(column)?).map_or(past_the_end, |cell| (&cell.text, cell.span)))
+    }
+
+    /// Refuses the line of totals that a spreadsheet may have at its foot, which would pass for one very large machine.
+    pub fn refuse_totals(&self, row: usize, name: &str) -> Result<(), Diagnostic> {
+        if row < 2 || row + 1 < self.rows.len() {
+            return Ok(());
+        }
+        let amount = |row: &Row, column: usize| parse_quantity(&row.cells.get(column)?.text).ok();
+        let is_sum = |column: usize| {
+            let mut above = self.rows[..row].iter().filter_map(|row| amount(row, column));
+            let sum = above.try_fold(Number::ZERO, |sum, amount| sum.checked_add(&amount));
+            sum.is_some_and(|sum| sum > Number::ZERO && Some(sum) == amount(&self.rows[row], column))
+        };
+        let is_word = |word: &str| TOTALS.iter().any(|known| word.eq_ignore_ascii_case(known));
+        if !(name.trim_end_matches(':').split(' ').any(is_word) && (0..self.header.cells.len()).any(is_sum)) {
+            return Ok(());
+        }
+        let fault = Diagnostic::new(self.rows[row].span, format!("the row `{name}` adds up the rows above it"));
+        Err(fault.help("delete it from the table"))
     }
 
     /// The row and column of a span in this table.

@@ -139,6 +139,7 @@ impl Composer<'_> {
         }
         let name = evaluate(&include.name, "this row without a name")?;
         let text = name.text().ok_or_else(|| self.fail(Diagnostic::new(include.name.span, "a name must be text")))?;
+        include.table.refuse_totals(row, text).map_err(|fault| self.fail(fault))?;
         Ok(Some((text.into(), name.span)))
     }
 }

@@ -125,6 +125,7 @@ fn a_fault_in_a_table_names_its_row_and_column() {
         (",4,16,1,T4", &["row 2, column `Host`", "without a name"]),
         ("a,4,16,7,25,T4", &["row 2 has more cells"]),
         ("a,4,16,1,\"T4\nb,4,16,1,T4\n", &["row 2", "quote"]),
+        ("a,4,16,1,T4\nb,8,16,1,T4\nTotal,12,32,,", &["nodes.csv:4", "`Total` adds up the rows above it"]),
         ("a,4,16,1,T4\na,4,16,1,T4", &["two rows are named `a`", "row 3, column `Host`"]),
     ] {
         assert_says(&faults(&format!("{header}\n{rows}")), expected);
@@ -132,6 +133,9 @@ fn a_fault_in_a_table_names_its_row_and_column() {
     assert_says(&faults("Host,Cores,Memory GiB,Prize,Model\n"), &["no column `price`", "did you mean `Prize`?"]);
     assert_says(&faults(&format!("{header},price\n")), &["two columns"]);
     assert_says(&faults(""), &["empty"]);
+    for last in ["total,5,20,3,T4", "c,12,32,2,T4"] {
+        assert_eq!(machines(&format!("{header}\na,4,16,1,T4\nb,8,16,1,T4\n{last}")).matches("cost").count(), 3);
+    }
     let grouped = format!("{}\na;4;1.024;7,25;T4", header.replace(',', ";"));
     assert_says(&faults(&grouped), &["row 2, column `Memory GiB`", "write 1024 or 1,024"]);
 }

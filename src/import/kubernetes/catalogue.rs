@@ -69,6 +69,7 @@ impl Catalogue {
         for (number, cells) in table.rows.iter().enumerate() {
             let (row, fault) = (Row { table, number }, |message| Diagnostic::new(cells.span, message));
             let name = row.required(NAME).map_err(fault)?;
+            table.refuse_totals(number, &name)?;
             if !seen.insert(name.clone()) {
                 return Err(fault(format!("`{name}` is listed twice")));
             }

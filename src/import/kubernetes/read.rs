@@ -50,7 +50,7 @@ impl Cluster {
     fn read_yaml(&mut self, mut input: impl Read) -> Result<(), Fault> {
         for (number, document) in (1..).zip(serde_saphyr::read_with_options(&mut input, yaml_options())) {
             let Document(objects) = document.map_err(|error| match error.location() {
-                Some(place) => (Some(place.line()), without_place(&error)),
+                Some(place) => (Some(place.line()), yaml_message(&error)),
                 None => (None, format!("document {number}: {error}")),
             })?;
             self.absorb(objects);
@@ -78,6 +78,16 @@ fn yaml_options() -> serde_saphyr::Options {
     options.emit_comments = false;
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
     options
+}
+
+/// The library's own words are for whoever writes the Rust.
+fn yaml_message(error: &serde_saphyr::Error) -> String {
+    match error {
+        serde_saphyr::Error::InvalidScalar { ty, .. } if ty.starts_with(['u', 'i']) => {
+            format!("expected a whole number without quotes, in the range of {ty}")
+        }
+        _ => without_place(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter)),
+    }
 }
 
 fn without_place(error: &impl fmt::Display) -> String {

@@ -64,6 +64,8 @@ fn a_fault_is_named_by_its_line() {
     let faults = [
         (pod.into(), "dump:7: `lots` is no quantity"),
         (pod.replace("lots", "-1"), "dump:7: the quantity `-1` is negative"),
+        (pod.replace("spec:", "spec:\n  priority: '3'"), "dump:5: expected a whole number without quotes"),
+        (pod.replace("kind: Pod", "kind:"), "dump:2: null is not allowed here"),
         (format!("{NODE}\n{}", &POD[..40]), "dump:2: EOF while parsing"),
         ("NAME READY\nweb 1/1\n".into(), "dump: document 1: this is not a Kubernetes object"),
         ("replicaCount: 3\n".into(), "dump: document 1: this object has no `kind`"),
