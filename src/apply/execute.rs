@@ -15,7 +15,7 @@ use super::perform::{Outcome, perform};
 use super::schedule::Schedule;
 use super::work::{BEACON, Mode, PROFILES, Task, WORK};
 use super::{Error, Proposal};
-use crate::journal::{Ending, Event, Journal, Purpose, Writer};
+use crate::journal::{Ending, Event, Journal, Purpose, Writer, at};
 use crate::shell::{Beacon, Failure, Shell, Signals, Urgency, urgency};
 
 /// Steps at once where the spec sets no cap, and whatever it sets: each takes a thread and a few open files.
@@ -35,6 +35,7 @@ pub enum Progress<'a> {
     Stopping(usize),
 }
 
+/// A step whose command has failed.
 #[derive(Debug)]
 pub struct Setback {
     /// The step, in words.
@@ -43,6 +44,7 @@ pub struct Setback {
     pub failure: Failure,
 }
 
+/// How a run went.
 #[derive(Debug)]
 pub struct Report {
     pub run: u32,
@@ -96,7 +98,7 @@ impl Proposal {
     ) -> Result<Report, Error> {
         let (folder, tasks) = (writer.run.folder.clone(), &self.work.tasks);
         let width = tasks.len().min(self.work.max_parallel.unwrap_or(DEFAULT_PARALLEL).min(MOST_PARALLEL) as usize);
-        fs::create_dir(folder.join(SCRATCH))?;
+        fs::create_dir(folder.join(SCRATCH)).map_err(at(&folder))?;
         let ((orders, queue), (outcomes, inbox)) = (channel(), channel());
         let written = self.profiles.iter().map(|_| OnceLock::new()).collect();
         let crew = Crew { proposal: self, folder: &folder, queue: Mutex::new(queue), written };

@@ -46,6 +46,7 @@ fn attempt(args: &Args) -> Result<Exit> {
     let loaded = load(&args.spec.files, &args.spec.variation)?;
     args.output.check(loaded.spec.sources())?;
     let read = |path: &PathBuf| {
+        args.output.destination.protect_input(path)?;
         SavedPlan::read(&read_result_text(path)?).with_context(|| format!("cannot read {}", path.display()))
     };
     let saved = args.plan.as_ref().map(read).transpose()?;

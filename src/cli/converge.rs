@@ -51,6 +51,7 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn attempt(args: &Args) -> Result<Exit> {
     let source = args.profile.as_ref().or(args.files.first());
+    source.map_or(Ok(()), |path| args.output.destination.protect_input(path))?;
     let profile = match &args.profile {
         Some(path) => GivenProfile::load(path, &Disk)?,
         None => planned_profile(args, args.machine.as_deref().unwrap_or_default())?,

@@ -54,9 +54,7 @@ pub fn run(Args { source: Source::Kubernetes(args) }: &Args) -> Result<Exit> {
     args.files.iter().try_for_each(|path| find_files(path, &mut files))?;
     let inputs = || files.iter().chain(&args.catalogue);
     ensure!(inputs().filter(|path| is_standard_stream(path)).count() <= 1, "standard input can be read only once");
-    for path in inputs() {
-        ensure!(!args.destination.is(path), "the output would overwrite {}, which is an input", path.display());
-    }
+    inputs().try_for_each(|path| args.destination.protect_input(path))?;
     let mut catalogue =
         args.catalogue.as_ref().map(|path| Catalogue::load(&Disk, path)).transpose()?.unwrap_or_default();
     catalogue.zones = args.zones.clone();
@@ -83,7 +81,8 @@ fn find_files(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
         let file = entry?.into_path();
         let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
-        if file.is_file() && ["json", "yaml", "yml"].iter().any(|known| extension == *known) {
+        // A link that leads nowhere is then reported, and its objects are not left out in silence.
+        if !file.is_dir() && ["json", "yaml", "yml"].iter().any(|known| extension == *known) {
             files.push(file);
         }
     }

@@ -130,7 +130,10 @@ pub fn read_result_text(path: &Path) -> Result<String> {
     let read = || -> Result<String> {
         let bytes = read_at_most(path, MAX_RESULT_BYTES)?;
         ensure!(bytes.len() <= MAX_RESULT_BYTES, "it is larger than {} GiB", MAX_RESULT_BYTES >> 30);
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        // A name that lost a letter would pass for a machine that has left the fleet.
+        ensure!(!malformed, "it is not UTF-8 text");
+        Ok(text.into_owned())
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }

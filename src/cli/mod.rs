@@ -100,7 +100,15 @@ impl From<&Verdict> for Exit {
 
 pub fn run() -> Exit {
     LazyLock::force(&STARTED);
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        // Left to itself, clap would take help that could not be written for a success.
+        Err(help) => {
+            let printed = output::Destination::default().text(&help.render().ansi().to_string());
+            return printed.map_or_else(|error| report(&error), |()| Exit::Success);
+        }
+    };
     let outcome = match cli.command {
         None => refuse_commands(&cli.solve.spec.files).and_then(|()| solve::run(&cli.solve)),
         Some(Command::Check(args)) => check::run(&args),

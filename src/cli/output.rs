@@ -120,6 +120,12 @@ impl Destination {
         Ok(())
     }
 
+    /// The same for any other file that is read.
+    pub fn protect_input(&self, input: &Path) -> Result<()> {
+        ensure!(!self.is(input), "the output would overwrite {}, which is an input", input.display());
+        Ok(())
+    }
+
     /// Colour is kept only on a terminal that wants it.
     pub fn text(&self, text: &str) -> Result<()> {
         if self.file().is_none() && anstream::AutoStream::choice(&io::stdout()) != ColorChoice::Never {

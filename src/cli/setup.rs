@@ -1,14 +1,13 @@
 //! `plan init`, `plan schema` and `plan completions`
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
 
 use super::input::is_standard_stream;
-use super::output::Destination;
+use super::output::{Destination, draft_beside};
 use super::{Cli, Exit, tell};
 
 const STARTER: &str = include_str!("starter.yaml");
@@ -31,13 +30,19 @@ pub fn init(args: &InitArgs) -> Result<Exit> {
         return Destination::default().text(STARTER).map(|()| Exit::Success);
     }
     let name = path.display().to_string();
-    match File::create_new(path).and_then(|mut file| file.write_all(STARTER.replace("allocate.yaml", &name).as_bytes()))
-    {
+    match create_whole(path, &STARTER.replace("allocate.yaml", &name)) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => bail!("{name} exists already; name another file"),
         outcome => outcome.with_context(|| format!("cannot write {name}"))?,
     }
     tell(&format!("Wrote {name}. Next: plan {name}\n"));
     Ok(Exit::Success)
+}
+
+/// Half a file would stand in the way of the next try.
+fn create_whole(path: &Path, text: &str) -> io::Result<()> {
+    let mut draft = draft_beside(&std::path::absolute(path)?, None)?;
+    draft.as_file_mut().write_all(text.as_bytes())?;
+    Ok(draft.persist_noclobber(path).map(drop)?)
 }
 
 /// Print the JSON Schema of a spec, for completion in editors

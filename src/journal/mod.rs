@@ -23,6 +23,7 @@ const EVENTS: &str = "journal.jsonl";
 /// A command that was being started when its run was killed holds that run's lock for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_millis(300);
 
+/// Why the journal cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot use {}: {cause}", path.display())]
@@ -102,8 +103,11 @@ impl Journal {
     fn make_folder(&self, name: &str) -> Result<PathBuf, Error> {
         let (path, is_new) = (self.folder.join(name), !self.folder.exists());
         DirBuilder::new().recursive(true).mode(0o700).create(&path).map_err(at(&path))?;
-        if is_new {
-            fs::write(self.folder.join(".gitignore"), "*\n").map_err(at(&self.folder))?;
+        let ignore = self.folder.join(".gitignore");
+        if is_new && let Err(cause) = fs::write(&ignore, "*\n") {
+            // The next run must find it new again.
+            let _ = (fs::remove_file(&ignore), fs::remove_dir(&path), fs::remove_dir(&self.folder));
+            return Err(at(&ignore)(cause));
         }
         Ok(path)
     }

@@ -44,6 +44,31 @@ fn bad_usage_says_what_is_wrong() {
 }
 
 #[test]
+fn a_result_in_another_encoding_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fleet.json");
+    let text = fs::read_to_string("tests/fixtures/result-1.json").unwrap().replace("host-2", "zürich");
+    fs::write(&path, encoding_rs::WINDOWS_1252.encode(&text).0).unwrap();
+    let run = run(&[RUNNING, "--from", path.to_str().unwrap()]);
+    assert!(run.code == 2 && run.stderr.contains("not UTF-8"), "{}", run.stderr);
+}
+
+/// Each would take hours or all memory, in a reference as in a constraint.
+#[test]
+fn work_counts_as_steps_outside_loops_too() {
+    let doubling = String::from_iter((0..40).map(|n| format!(" for a{} in [[a{n}, a{n}]]", n + 1)));
+    let text = "x".repeat(500_000);
+    for expression in
+        [format!("all(a40 == a40 for a0 in [1]{doubling})"), format!("len(['{text}' for i in range(100000)]) > 0")]
+    {
+        for spec in [format!("vars: {{a: \"${{{expression}}}\"}}"), format!("constraints: {{a: \"{expression}\"}}")] {
+            let run = run_with_input(&["check", "-"], &spec);
+            assert!(run.code == 2 && run.stderr.contains("100,000,000 steps"), "{:.200}", run.stderr);
+        }
+    }
+}
+
+#[test]
 fn the_same_input_gives_the_same_bytes() {
     let [first, second] = [(); 2].map(|()| run(&["examples/allocate.yaml", "--format", "json"]));
     assert_eq!((first.code, first.stdout), (0, second.stdout));

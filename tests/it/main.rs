@@ -8,6 +8,7 @@ mod earlier_results;
 mod explain_properties;
 mod explanations;
 mod exports;
+mod faults;
 mod habits;
 mod kubernetes;
 mod language;
