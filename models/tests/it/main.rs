@@ -3,6 +3,7 @@
 mod composition;
 mod includes;
 mod laws;
+mod limits;
 mod reading;
 mod support;
 mod verifying;
