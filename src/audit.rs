@@ -5,6 +5,7 @@ use plan_models::{Model, Replica, Span, Spec, Violation, audit};
 
 use crate::words::violations::{culprits, describe, is_soft, path};
 
+/// The rules that the running fleet breaks.
 pub struct Audit {
     /// Of hard rules.
     pub violations: Vec<Finding>,
@@ -12,6 +13,7 @@ pub struct Audit {
     pub preferences: Vec<Finding>,
 }
 
+/// A violation, and the replicas that take part in it.
 pub struct Finding {
     pub violation: Violation,
     pub replicas: Vec<Replica>,

@@ -14,6 +14,7 @@ const RESERVE: Duration = Duration::from_millis(2);
 const RESERVE_IF_NEW: Duration = Duration::from_nanos(1_800);
 const RESERVE_IF_RUNNING: Duration = Duration::from_nanos(3_500);
 
+/// What planning comes to: a plan, a proof that there is none, or neither.
 #[derive(Clone, Debug)]
 pub enum Verdict {
     Planned(Plan),
@@ -45,6 +46,7 @@ pub struct Plan {
     pub deployment: Deployment,
 }
 
+/// A goal's value in a plan, and how much better it could be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Score {
     pub value: Number,
@@ -75,6 +77,7 @@ pub fn plan(model: &Model, options: &Options) -> Result<Verdict, Unverified> {
     plan_with_progress(model, options, &mut |_, _| {})
 }
 
+/// Like [`plan`], and tells `progress` how far the search has got.
 pub fn plan_with_progress(model: &Model, options: &Options, progress: Progress) -> Result<Verdict, Unverified> {
     let mut guide = Guide { orderer: Orderer::new(model), progress, accepted: None, setback: None };
     let options = Options { effort: with_reserve(options.effort, model), ..options.clone() };

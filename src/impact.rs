@@ -11,6 +11,7 @@ use crate::profile::{Profile, Profiles};
 /// A spec's model, and a placement that the verifier has passed.
 pub type Side<'a> = (&'a Model, &'a Placement);
 
+/// The difference between two planned fleets.
 #[derive(Serialize)]
 pub struct Impact {
     /// Those whose profile is not the same.
@@ -19,6 +20,7 @@ pub struct Impact {
     pub replicas: Vec<ReplicaChange>,
 }
 
+/// How one machine's profile differs.
 #[derive(Serialize)]
 pub struct MachineChange {
     pub machine: String,
@@ -26,6 +28,7 @@ pub struct MachineChange {
     pub values: Vec<ValueChange>,
 }
 
+/// What becomes of a machine's profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Fate {

@@ -58,6 +58,7 @@ struct Stored {
     spares: Option<Vec<String>>,
 }
 
+/// Why a text is no result to start from.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
     #[error("it is not a result of `plan --format json`")]

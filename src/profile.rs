@@ -12,6 +12,7 @@ use crate::json::{Data, Written};
 /// With `.json` and a hash, this stays within what file systems allow.
 const LONGEST_STEM: usize = 200;
 
+/// All that one machine needs to know of a plan.
 #[derive(Serialize)]
 pub struct Profile<'a, C = Data<Value>> {
     pub machine: &'a str,
@@ -36,6 +37,7 @@ impl Serialize for MachineConfig {
     }
 }
 
+/// Makes the [`Profile`] of any machine under one placement.
 pub struct Profiles<'a> {
     model: &'a Model,
     world: World<'a>,

@@ -7,6 +7,7 @@ use plan_solvers::{Options, Outcome, Unobserved, solve};
 use crate::order::Orderer;
 use crate::{Plan, Unverified};
 
+/// What comes of planning a rolling maintenance.
 #[derive(Clone, Debug)]
 pub enum Roll {
     /// The plan's placement is where the steps leave the replicas.

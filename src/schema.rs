@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 /// What may stand in for any value: a reference, or nothing, as after `!required`.
 const UNSETTLED: &str = "unsettled";
 
+/// The JSON Schema of a spec, for editors.
 pub fn schema() -> Value {
     let mut definitions: Map<_, _> = SHAPES.iter().map(|(name, shape)| (anchor(name), of(shape))).collect();
     definitions.insert(UNSETTLED.into(), json!({"type": ["null", "string"], "pattern": r"^$|\$\{"}));

@@ -8,6 +8,7 @@ use crate::{Sources, Span};
 /// More than anyone reads; it also bounds the time spent on suggestions.
 const MAX_DIAGNOSTICS: usize = 100;
 
+/// One fault in the input, with its places and what might mend it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub message: String,
@@ -16,6 +17,7 @@ pub struct Diagnostic {
     pub help: Vec<String>,
 }
 
+/// A place that a [`Diagnostic`] points to, and what it says there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
     pub span: Span,

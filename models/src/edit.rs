@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::{PathError, show_path, split_path};
 
+/// One change at a path of the spec, as `--set` makes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     pub path: Vec<String>,

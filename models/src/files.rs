@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::limits::MAX_FILE_BYTES;
 use crate::{Diagnostic, FileId, Sources, Span};
 
+/// Where a spec's files come from: a disk, or [`MemoryFiles`].
 pub trait Files {
     /// The file's bytes. More than [`MAX_FILE_BYTES`] + 1 need not be read.
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;

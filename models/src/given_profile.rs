@@ -6,6 +6,7 @@ use crate::diagnostic::Report;
 use crate::files::read_text;
 use crate::{Diagnostic, Diagnostics, FileId, Files, Operators, Sources, check, yaml};
 
+/// The part of a machine's profile that converging it needs.
 #[derive(Clone, Debug)]
 pub struct GivenProfile {
     pub machine: String,

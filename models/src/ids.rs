@@ -35,6 +35,7 @@ macro_rules! ids {
 
 ids!(ResourceId, PoolId, MachineId, LabelId, RoleId, RuleId, ObjectId, BlockId, OpenId, ConstraintId);
 
+/// One instance of a role.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Replica {
     pub role: RoleId,

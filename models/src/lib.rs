@@ -1,6 +1,23 @@
 //! From files to a typed, checked [`Model`], and the plain verifier that passes every answer.
 //!
-//! Nothing here knows a solver.
+//! A [`Spec`] is loaded from an [`Input`] through [`Files`], and checked into a [`Model`]. All that is wrong with it
+//! comes back at once, as [`Diagnostics`]. [`verify()`] judges a [`Placement`], and [`replay()`] the steps that lead to
+//! it. Nothing here knows a solver or opens a file.
+//!
+//! ```
+//! use plan_models::{MachineId, Model, Placement, verify};
+//!
+//! let model = Model::from_yaml(
+//!     "
+//!     machines: {node: {count: 2, resources: {cpu: 4}}}
+//!     roles: {web: {replicas: 2, needs: {cpu: 3}}}
+//!     ",
+//! )?;
+//! let on = |machines: [u32; 2]| Placement { machines: vec![machines.map(MachineId).into()].into(), ..Default::default() };
+//! assert!(verify(&model, &on([0, 1])).is_ok());
+//! assert!(verify(&model, &on([0, 0])).is_err()); // 6 CPUs on a machine that has 4
+//! # Ok::<(), plan_models::Diagnostics>(())
+//! ```
 
 mod check;
 mod compose;

@@ -1,5 +1,6 @@
 //! Sizes past which input is refused at once.
 
+/// The size past which a spec's file or a table is refused.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
 pub(crate) const MAX_DEPTH: usize = 64;
 /// How many values the aliases of one file may stand for.

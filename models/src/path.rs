@@ -1,5 +1,6 @@
 //! Paths into a spec, such as `roles.web.replicas` or `machines."db.example.net".cost`.
 
+/// Why a text is no path, or no `PATH=VALUE`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PathError {
     #[error("a quote is not closed")]
@@ -10,6 +11,7 @@ pub enum PathError {
     NoValue,
 }
 
+/// The keys of a path such as `roles.web.replicas`. A key that has dots is quoted.
 pub fn parse_path(text: &str) -> Result<Vec<String>, PathError> {
     match split_path(text)? {
         (path, "") => Ok(path),

@@ -3,6 +3,7 @@
 use crate::expression::{Value, World};
 use crate::{MachineId, Model, MoveMethod, Number, Placement};
 
+/// The fleet as an earlier plan has left it, which the next one starts from.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Previous {
     pub roles: Vec<PreviousRole>,
@@ -14,6 +15,7 @@ pub struct Previous {
     pub config: Vec<(String, Value)>,
 }
 
+/// A role as it runs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PreviousRole {
     pub name: String,
@@ -25,6 +27,7 @@ pub struct PreviousRole {
     pub after: Vec<String>,
 }
 
+/// A machine as it was, which is needed if the spec no longer has it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PreviousMachine {
     pub name: String,

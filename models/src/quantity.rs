@@ -12,6 +12,7 @@ const LARGEST: i128 = 10i128.pow(19);
 const MAX_DECIMALS: u32 = 24;
 const PREFIXES: &str = "KMGTPE";
 
+/// Why a text is no quantity.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuantityError {
     #[error("it is not a number")]
@@ -41,6 +42,7 @@ pub enum Notation {
     Binary,
 }
 
+/// Reads a number with an optional unit, such as `500m` or `16 GiB`, exactly.
 pub fn parse_quantity(text: &str) -> Result<Number, QuantityError> {
     parse_with_notation(text).map(|(number, _)| number)
 }

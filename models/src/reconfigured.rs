@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::expression::{Value, World};
 use crate::{Holder, Instance, Model, Placement, Replica};
 
+/// The running replicas that need an `update`.
 pub struct Reconfigured<'m> {
     model: &'m Model,
     /// Those whose open or computed values differ from the earlier result's.

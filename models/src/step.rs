@@ -15,6 +15,7 @@ pub struct Step {
     pub after: Vec<u32>,
 }
 
+/// What a [`Step`] does on its machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Prepare,

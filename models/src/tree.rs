@@ -9,6 +9,7 @@ use crate::{Span, parse_quantity};
 /// Text that is stored in place when short, and shared when long.
 pub type Text = smol_str::SmolStr;
 
+/// A value of a spec, with its tag and the place where it is written.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub span: Span,
@@ -27,6 +28,7 @@ pub enum Value {
     Map(Arc<[Arc<Entry>]>),
 }
 
+/// A key of a map, and its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: Text,
@@ -34,6 +36,7 @@ pub struct Entry {
     pub value: Node,
 }
 
+/// A YAML tag such as `!default`, which says how a value composes or that it is open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Tag {
     None,

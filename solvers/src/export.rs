@@ -15,6 +15,7 @@ const MOST_COUNTS: usize = 2_000_000;
 /// Some readers of the LP format limit the length of a line.
 const TERMS_PER_LINE: usize = 8;
 
+/// A model's integer program, ready to be written for another solver.
 pub struct Export {
     program: Program,
     objective: Sum,

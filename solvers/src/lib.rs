@@ -1,6 +1,24 @@
 //! From a model to a placement with proven bounds.
 //!
-//! Nothing here knows YAML, text for people or the terminal.
+//! [`solve`] runs a local search, bounds and exact engines together. Its placement has yet to be verified and has no
+//! steps; the crate `plan` adds both. Nothing here knows YAML, text for people or the terminal.
+//!
+//! ```
+//! use plan_models::{Model, verify};
+//! use plan_solvers::{Options, Outcome, Unobserved, solve};
+//!
+//! let model = Model::from_yaml(
+//!     "
+//!     machines: {node: {count: 5, resources: {cpu: 4}}}
+//!     roles: {web: {replicas: 3, needs: {cpu: 2}}}
+//!     minimize: machine_count
+//!     ",
+//! )?;
+//! let Outcome::Solved(solution) = solve(&model, &Options::default(), &mut Unobserved)? else { panic!("no placement") };
+//! let values = verify(&model, &solution.placement).expect("it is valid");
+//! assert_eq!((values[0], solution.bounds[0]), (2.into(), Some(2.into())));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod bound;
 mod clock;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use plan_models::{Number, Placement, Replica, RoleId};
 
+/// Which engines take part in a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
     /// All engines together.
@@ -25,6 +26,7 @@ pub enum Effort {
     Until(Instant),
 }
 
+/// How to solve. By default the same model gives the same placement.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub engine: Engine,
@@ -76,6 +78,7 @@ pub struct Unobserved;
 
 impl Observer for Unobserved {}
 
+/// How a run has ended.
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Solved(Solution),
@@ -94,6 +97,7 @@ pub enum Outcome {
     },
 }
 
+/// The best placement that the observer has accepted, and how much better any could be.
 #[derive(Clone, Debug)]
 pub struct Solution {
     pub placement: Placement,

@@ -10,6 +10,7 @@ use crate::shell::Failure;
 use crate::words::plain;
 use crate::{Unverified, Verdict, journal, operators};
 
+/// Why a run cannot begin, or cannot go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]

@@ -13,6 +13,7 @@ use super::{Error, Loaded, Record, SavedPlan, Site, profiles};
 use crate::Plan;
 use crate::journal::{self, Drift, Header, Purpose};
 
+/// The steps that a run would take.
 pub struct Proposal {
     pub basis: Basis,
     pub drift: Vec<Drift>,
@@ -22,6 +23,7 @@ pub struct Proposal {
     is_old_news: bool,
 }
 
+/// Where the steps of a [`Proposal`] come from.
 pub enum Basis {
     Fresh(Box<(Model, Plan)>),
     Saved,

@@ -13,6 +13,7 @@ use super::work::{BEACON, Mode, Task, WORK, Work};
 use crate::journal::{self, Drift, Event, Journal, Run, Status, at};
 use crate::shell::Straggler;
 
+/// A deployment that has been read back from the journal.
 pub struct Record {
     pub run: Run,
     pub(super) work: Work,

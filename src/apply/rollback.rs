@@ -14,6 +14,7 @@ use crate::operators::Reversals;
 use crate::shell::{Signals, Urgency, urgency};
 use crate::words::plain;
 
+/// The steps, and the reversals of operators, that lead to the state after an earlier run.
 pub struct Rollback {
     pub to: u32,
     /// None if nothing has ever been deployed.

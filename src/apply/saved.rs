@@ -12,6 +12,7 @@ use crate::Plan;
 use crate::order::Deployment;
 use crate::previous::{ReadError, read_previous};
 
+/// The steps and the target of a JSON result.
 pub struct SavedPlan {
     pub(super) fingerprint: u64,
     target: Snapshot,

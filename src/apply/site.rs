@@ -13,6 +13,7 @@ use super::work::Work;
 use super::{Error, Loaded, Record};
 use crate::journal::{Drift, Journal};
 
+/// What runs now, as far as the journal and `observe` tell.
 pub struct Site {
     pub(super) last: Option<Record>,
     pub(super) fleet: Fleet,

@@ -68,6 +68,7 @@ pub enum Stage {
     Sweep,
 }
 
+/// How much of a task is left to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {

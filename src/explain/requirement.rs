@@ -4,6 +4,7 @@ use plan_models::{
     Closure, ConstraintId, Holder, Machine, Model, MoveMethod, PoolId, ResourceId, RoleId, Rule, RuleId,
 };
 
+/// A part of a spec that a conflict can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requirement {
     Replicas(RoleId),

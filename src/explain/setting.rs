@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::words::shell_word;
 
+/// One edit of a repair.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Setting {
     pub path: Vec<String>,

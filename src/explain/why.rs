@@ -15,6 +15,7 @@ pub struct Wish {
     pub machine: MachineId,
 }
 
+/// What comes of asking for a replica on a machine.
 #[derive(Clone, Debug)]
 pub enum Why {
     /// The best plan that was found with the wish granted, which is the baseline itself if that grants it.

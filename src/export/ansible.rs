@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::profile::Profiles;
 use crate::yaml_text::{Yaml, quoted};
 
+/// An inventory with groups by role and label, and each host's profile as its variables.
 pub fn ansible(model: &Model, placement: &Placement) -> serde_json::Result<String> {
     let used = BTreeSet::from_iter(placement.machines.iter().flatten().copied());
     let groups = groups(model, placement, &used);

@@ -12,6 +12,7 @@ use crate::yaml_text::comment;
 /// The longest name that a label may have after its prefix.
 const MAX_LABEL_NAME: usize = 63;
 
+/// The spec does not say which workloads its roles stand for.
 #[derive(Debug, thiserror::Error)]
 #[error("no role says which workload it is; `--as kubernetes` is for a spec from `plan import kubernetes`")]
 pub struct NotImported;
@@ -36,6 +37,7 @@ struct Change {
     gains_pods: bool,
 }
 
+/// A shell script of the kubectl commands that carry out a plan for an imported cluster.
 pub fn kubernetes(model: &Model, plan: &Plan) -> Result<String, NotImported> {
     let changes = changes(model, plan);
     if changes.is_empty() && !model.roles.is_empty() {

@@ -4,8 +4,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+/// The format of the journals that are written and read.
 pub const FORMAT: u32 = 1;
 
+/// The first line of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub format: u32,
@@ -31,6 +33,7 @@ impl Header {
     }
 }
 
+/// The command that a run belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "lowercase")]
 pub enum Purpose {
@@ -86,6 +89,7 @@ pub enum Event {
     },
 }
 
+/// What is known of a command that changes a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
@@ -96,6 +100,7 @@ pub enum Effect {
     Unknown,
 }
 
+/// How a run has ended by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Ending {

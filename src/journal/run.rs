@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{EVENTS, Ending, Error, Event, FORMAT, Header, at};
 
+/// All that the journal says of one run.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub number: u32,
@@ -19,6 +20,7 @@ pub struct Run {
     pub status: Status,
 }
 
+/// Whether a run has ended, is still at work, or was cut off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Ended(Ending),

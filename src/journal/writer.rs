@@ -15,6 +15,7 @@ pub struct Draft {
     pub folder: PathBuf,
 }
 
+/// Appends the events of a run that has begun.
 pub struct Writer {
     pub run: Draft,
     file: File,

@@ -8,6 +8,7 @@ use serde_json::ser::Formatter;
 /// Lists and maps nested deeper than this stay on one line.
 const OPEN_LEVELS: usize = 2;
 
+/// Writes JSON with one step, role or machine on each line.
 pub fn write(mut out: impl Write, value: &impl Serialize) -> io::Result<()> {
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Layout::default()))?;
     out.write_all(b"\n")

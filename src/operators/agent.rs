@@ -27,6 +27,7 @@ pub struct Host {
     copy: NamedTempFile,
 }
 
+/// What came of converging a machine.
 pub struct Outcome {
     pub convergence: Convergence,
     /// For each operator, the last of its commands that failed, unless that is only its check after a failed fix.

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 /// An operator, and what it ensures of one fact.
 pub type Claim<'a> = (&'a Operator, &'a Fact);
 
+/// Whether one machine's operators have a common fixed point, and can reach it.
 #[derive(Clone, Debug, Default)]
 pub struct Analysis<'a> {
     pub clashes: Vec<Clash<'a>>,
@@ -25,12 +26,14 @@ pub struct Analysis<'a> {
 #[derive(Clone, Debug)]
 pub struct Clash<'a>(pub Vec<Claim<'a>>);
 
+/// An operator that never becomes operative, and why.
 #[derive(Clone, Debug)]
 pub struct Missing<'a> {
     pub operator: &'a Operator,
     pub lack: Lack<'a>,
 }
 
+/// What keeps an operator from becoming operative.
 #[derive(Clone, Debug)]
 pub enum Lack<'a> {
     /// Even all that is ensured of this fact does not amount to what it requires.
@@ -53,6 +56,7 @@ impl Analysis<'_> {
     }
 }
 
+/// Reads only `requires`, `ensures` and `after`; nothing is run.
 pub fn analyse(Operators(operators): &Operators) -> Analysis<'_> {
     let mut claims: BTreeMap<&str, Vec<Claim>> = BTreeMap::new();
     for operator in operators {

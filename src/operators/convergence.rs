@@ -24,6 +24,7 @@ pub trait Agent {
     fn reached(&mut self, operator: usize) -> Result<(), Self::Error>;
 }
 
+/// The course of a run towards the fixed point.
 #[derive(Clone, Debug)]
 pub struct Convergence {
     /// Those in which a fix ran.
@@ -37,6 +38,7 @@ pub struct Convergence {
     pub undoes: BTreeSet<(usize, usize)>,
 }
 
+/// How one operator stands at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     Holds,

@@ -7,6 +7,7 @@ use plan_models::Diagnostics;
 use crate::journal;
 use crate::words::plain;
 
+/// Why operators cannot be run or taken back.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]

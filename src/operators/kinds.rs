@@ -5,6 +5,7 @@ use plan_models::{MachineId, Model, Operators, Placement, Supply};
 
 use super::{Agents, Analysis, Patience, analyse};
 
+/// Machines that have the same operators.
 pub struct Kind {
     pub machines: Vec<MachineId>,
     pub operators: Operators,

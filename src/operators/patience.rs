@@ -38,6 +38,7 @@ pub struct Agents {
     pub least_chain: usize,
 }
 
+/// The time after which the lack of a fixed point means inconsistency.
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Patience {
     pub confidence: f64,

@@ -17,6 +17,7 @@ use super::{Error, Host};
 use crate::journal::{self, Effect, Event, Purpose, Run, Writer, at};
 use crate::shell::{Failure, Signals, Urgency, urgency};
 
+/// The changes since some run: those that can be taken back, and those that cannot.
 #[derive(Default)]
 pub struct Reversals {
     /// The latest change first.
@@ -24,6 +25,7 @@ pub struct Reversals {
     pub losses: Vec<Loss>,
 }
 
+/// One operator's change, and how to take it back.
 pub struct Reversal {
     /// As it was in the first run that made the change.
     host: Rc<Host>,
@@ -32,6 +34,7 @@ pub struct Reversal {
     pub way: Way,
 }
 
+/// The command that takes a change back.
 pub enum Way {
     Restore(PathBuf),
     Undo { times: u32 },
@@ -56,6 +59,7 @@ pub struct Loss {
     pub reason: Obstacle,
 }
 
+/// Why a change cannot be taken back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {

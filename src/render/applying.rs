@@ -37,6 +37,7 @@ pub(super) fn drift(heading: &str, drift: &[Drift], detail: Detail) -> String {
     section(heading, drift.iter().map(row), detail)
 }
 
+/// The steps that `plan apply` is about to take.
 pub fn proposal(proposal: &Proposal, detail: Detail) -> String {
     let listed = |heading: &str, wanted: &dyn Fn(&Task) -> bool| {
         let row = |task: &Task| {
@@ -73,6 +74,7 @@ pub fn proposal(proposal: &Proposal, detail: Detail) -> String {
     summary::join([drift("Drift", &proposal.drift, detail)].into_iter().chain(parts))
 }
 
+/// What `plan rollback` is about to do.
 pub fn rollback(rollback: &Rollback, detail: Detail) -> String {
     let place = |machine: &str, operator: &str| format!("{} on {}", plain(operator), plain(machine));
     let loss = |loss: &Loss| vec![place(&loss.machine, &loss.operator), obstacle(loss)];

@@ -9,6 +9,7 @@ use crate::words::{count, counted};
 
 const MOST_SHOWN: usize = 20;
 
+/// The answer of `plan check`.
 pub fn audit(spec: &Spec, model: &Model, audit: &Audit, detail: Detail) -> String {
     let hard = audit.violations.iter().map(|finding| (finding, Severity::Error));
     let mut findings = hard.chain(audit.preferences.iter().map(|finding| (finding, Severity::Warning)));

@@ -8,12 +8,14 @@ use crate::words::plain;
 /// A long line is cut this many bytes after its mark begins.
 const LONGEST_TAIL: usize = 320;
 
+/// The word that a message begins with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
     Warning,
 }
 
+/// A message, with the lines that it is about.
 pub fn diagnostic(sources: &Sources, diagnostic: &Diagnostic, severity: Severity) -> String {
     let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let snippets = diagnostic.marks.iter().enumerate().map(|(position, mark)| {

@@ -16,6 +16,7 @@ const MOST_OF_A_KIND: usize = 3;
 /// Repairs that are wider than this have their flags on a line of their own.
 const WIDEST_ROW: usize = 100;
 
+/// Why there is no plan, and the repairs that would give one.
 pub fn explanation(spec: &Spec, model: &Model, explanation: &Explanation, detail: Detail) -> String {
     let Explanation { conflicts, complete, repairs } = explanation;
     let mut sections: Vec<_> = conflicts.iter().map(|it| conflict(spec, model, it, detail)).collect();
@@ -31,6 +32,7 @@ pub fn explanation(spec: &Spec, model: &Model, explanation: &Explanation, detail
     sections.join("\n")
 }
 
+/// The requirements that cannot hold together, at their lines.
 pub fn conflict(spec: &Spec, model: &Model, conflict: &Conflict, detail: Detail) -> String {
     cite(spec, &conflict.items(spec, model), &conflict.reasoning, conflict.minimal, detail)
 }
@@ -130,6 +132,7 @@ pub fn partial(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Expla
     format!("{}\n{rest}", left_out(spec, model, partial, why, detail))
 }
 
+/// The replicas that a partial plan does not place, and why.
 pub fn left_out(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Explanation>, detail: Detail) -> String {
     let missing = partial.unplaced.iter().map(|&(_, count)| count as usize).sum();
     let mut table = Table::default();
@@ -154,6 +157,7 @@ pub fn left_out(spec: &Spec, model: &Model, partial: &Partial, why: Option<&Expl
     format!("{table}\n{why}")
 }
 
+/// The answer of `plan why`.
 pub fn why(spec: &Spec, model: &Model, baseline: &Plan, (wish, why): (Wish, &Why), detail: Detail) -> String {
     let (who, place) = (words::role(model, wish.role), words::machine(model, wish.machine));
     match why {

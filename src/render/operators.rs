@@ -14,6 +14,7 @@ use crate::words::{self, counted, plain};
 const LONGEST_CHAIN: usize = 12;
 const MOST_FAULTS: usize = 5;
 
+/// The answer of `plan operators`.
 pub fn operators(spec: &Spec, model: &Model, findings: &[Finding], detail: Detail) -> String {
     if findings.is_empty() {
         return "No machine has any operators.\n".into();

@@ -8,6 +8,7 @@ use crate::roll::{Roll, cannot_leave};
 use crate::words;
 use crate::words::violations::{domain_name, scope_name};
 
+/// The answer of `plan roll`.
 pub fn roll(model: &Model, scope: Scope, roll: &Roll, detail: Detail) -> String {
     match roll {
         Roll::Planned { plan, rounds } => {

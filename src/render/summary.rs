@@ -9,6 +9,7 @@ use crate::order::Dip;
 use crate::words::{self, count, counted, gap, number, plain};
 use crate::{Plan, Score, Verdict};
 
+/// A plan with its goals, machines and waves, or the lack of one.
 pub fn verdict(model: &Model, verdict: &Verdict, detail: Detail) -> String {
     match verdict {
         Verdict::Planned(plan) => {

@@ -23,6 +23,7 @@ use crate::{Plan, Score};
 /// A longer table is cut; the sheet has it all.
 const MOST_ROWS: usize = 1_000;
 
+/// A report, ready to be written as HTML.
 #[derive(Default, Serialize)]
 pub struct Page {
     tone: &'static str,

@@ -24,6 +24,7 @@ struct FindingEntry<'a> {
     replicas: Vec<ReplicaEntry>,
 }
 
+/// The result of `plan check`.
 pub fn audit_document<'a>(spec: &'a Spec, model: &Model, audit: &Audit) -> impl Serialize + use<'a> {
     let entry = |finding: &Finding| {
         let item =

@@ -23,6 +23,7 @@ struct ExplanationPart<'a> {
     repairs: Vec<RepairEntry<'a>>,
 }
 
+/// A conflict, as results hold it.
 #[derive(Serialize)]
 pub struct ConflictEntry<'a> {
     minimal: bool,

@@ -27,6 +27,7 @@ struct OperatorEntry<'a> {
     failure: Option<String>,
 }
 
+/// The result of `plan converge`.
 pub fn convergence_document<'a>(profile: &'a GivenProfile, outcome: &'a Outcome) -> impl Serialize {
     let (convergence, name) = (&outcome.convergence, |operator: usize| profile.operators.0[operator].name.as_str());
     let entry = |&operator: &usize| OperatorEntry {
@@ -82,6 +83,7 @@ struct MissingEntry<'a> {
     reason: String,
 }
 
+/// The result of `plan operators`.
 pub fn operators_document<'a>(spec: &'a Spec, model: &'a Model, findings: &'a [Finding]) -> impl Serialize {
     let entry = |Finding { kind, analysis, patience }: &'a Finding| KindEntry {
         status: analysis.status(),

@@ -50,6 +50,7 @@ struct Link<'a> {
     place: Place<'a>,
 }
 
+/// The result of `plan show --origin`.
 pub fn origins<'a>(sources: &'a Sources, inspection: &'a Inspection) -> impl Serialize {
     let origins = inspection.derivations.iter().map(|derivation| Origin {
         path: &derivation.path,

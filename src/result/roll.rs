@@ -20,6 +20,7 @@ struct Document<'a, P> {
     blocking: Vec<ReplicaEntry>,
 }
 
+/// The result of `plan roll`.
 pub fn roll_document<'a>(spec: &Spec, model: &'a Model, roll: &'a Roll) -> impl Serialize + use<'a> {
     let header = Header::new(spec, roll.status());
     let mut document = Document { header, rounds: None, plan: None, domain: Vec::new(), blocking: Vec::new() };

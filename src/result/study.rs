@@ -46,6 +46,7 @@ impl<'a> UsageEntry<'a> {
     }
 }
 
+/// The result of `plan whatif`.
 pub fn whatif(study: &WhatIf) -> impl Serialize {
     #[derive(Serialize)]
     struct Document<B, S> {
@@ -90,6 +91,7 @@ fn scenario_entry<'a>(scenario: &'a Scenario, base: &'a Scenario) -> impl Serial
     }
 }
 
+/// The result of `plan headroom`.
 pub fn headroom<'a>(spec: &'a Spec, model: &'a Model, study: &'a Headroom) -> impl Serialize {
     #[derive(Serialize)]
     struct Document<'a, P> {
@@ -138,6 +140,7 @@ pub fn headroom<'a>(spec: &'a Spec, model: &'a Model, study: &'a Headroom) -> im
     }
 }
 
+/// The result of `plan survive`.
 pub fn survive<'a>(spec: &'a Spec, model: &'a Model, study: &'a Survival) -> impl Serialize {
     #[derive(Serialize)]
     struct Document<'a, F, P> {

@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 /// The file holds two numbers of this width: the deadline in seconds since 1970, and the process id or 0.
 const FIELD: usize = 20;
 
+/// A file whose lock shows that a command is still at work.
 pub struct Beacon(pub PathBuf);
 
 /// The lock is given up, for all who share it, when this is dropped.

@@ -34,6 +34,7 @@ pub struct Names<'a> {
     pub profile: Option<&'a Path>,
 }
 
+/// One command to run.
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
     pub command: &'a Command,
@@ -41,6 +42,7 @@ pub struct Call<'a> {
     pub names: Names<'a>,
 }
 
+/// A command that did not succeed.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Failure {
@@ -49,6 +51,7 @@ pub struct Failure {
     pub output: Vec<String>,
 }
 
+/// How a command has failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
     #[error("exited with status {0}")]

@@ -10,6 +10,7 @@ pub(super) const TICK: Duration = Duration::from_millis(20);
 
 static RECEIVED: AtomicU32 = AtomicU32::new(0);
 
+/// How firmly the user has asked to stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     None,

@@ -32,6 +32,7 @@ use plan_models::Diagnostics;
 
 use crate::Unverified;
 
+/// `Yes` is verified and `No` is proven; `Unknown` means that the effort ran out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer<T = ()> {
     Yes(T),
@@ -68,6 +69,7 @@ impl Answer {
     }
 }
 
+/// Why a study has no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum StudyError {
     /// The spec, or what was asked of it, is at fault.

@@ -16,6 +16,7 @@ use super::{Answer, Result, Threat};
 /// Against the spec's own soft rules.
 const HEAVY: i64 = 1 << 16;
 
+/// How well the fleet comes through a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Restored,
@@ -25,6 +26,7 @@ pub enum Fate {
     Outage,
 }
 
+/// What is known of the best recovery from a failure.
 #[derive(Clone, Debug)]
 pub struct Aftermath {
     /// Proven: it is no better than this.
@@ -40,6 +42,7 @@ pub struct Aftermath {
     pub(super) breaks_constraint: bool,
 }
 
+/// A role that a failure leaves with too few replicas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shortfall {
     pub role: RoleId,

@@ -18,6 +18,7 @@ use crate::explain::Conflict;
 /// How many of the worst failures are given a reason.
 const MOST_EXPLAINED: usize = 3;
 
+/// How one placement fares under every failure of a [`Threat`].
 #[derive(Clone, Debug)]
 pub struct Survival {
     pub threat: Threat,
@@ -32,6 +33,7 @@ pub struct Survival {
     pub distinct: usize,
 }
 
+/// One loss of machines, and what comes of it.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub loss: Loss,

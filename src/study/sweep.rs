@@ -6,6 +6,7 @@ use plan_models::{Change, Edit, Number, parse_quantity, show_number};
 
 pub(super) const MOST_POINTS: usize = 1_000;
 
+/// The values that one path of the spec takes in turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sweep {
     pub path: Vec<String>,

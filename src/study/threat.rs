@@ -14,6 +14,7 @@ use crate::words::count;
 const MOST_LISTED: f64 = 10_000.0;
 const MOST_FAILURES: usize = 2_000_000;
 
+/// What may fail, and what counts as surviving it.
 #[derive(Clone, Copy, Debug)]
 pub struct Threat {
     pub scope: Scope,

@@ -2,6 +2,7 @@
 
 use plan_models::{MachineId, Model, Number, Placement, ResourceId, RoleId, Supply};
 
+/// What is needed of one resource in all, and what there is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage {
     pub resource: ResourceId,

@@ -20,12 +20,14 @@ const BASE_EFFORT: f64 = 1.5;
 /// With fewer replicas than this, full effort is over in a moment.
 const FEW_REPLICAS: usize = 200;
 
+/// The verdicts on a spec and on its variants.
 #[derive(Clone, Debug)]
 pub struct WhatIf {
     pub base: Scenario,
     pub scenarios: Vec<Scenario>,
 }
 
+/// One variant of a spec, planned.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub name: String,

@@ -21,6 +21,7 @@ pub struct Inspection {
     pub derivations: Vec<Derivation>,
 }
 
+/// How the value at one path came about.
 #[derive(Clone, Debug)]
 pub struct Derivation {
     pub path: Vec<String>,
@@ -44,6 +45,7 @@ pub struct Contribution {
     pub verdict: Verdict,
 }
 
+/// One link of the way from a written line to the place where its value counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hop {
     Extends { name: String, span: Span },

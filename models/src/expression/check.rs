@@ -21,6 +21,7 @@ pub enum Purpose {
     Value,
 }
 
+/// Checks the names and types in expressions against one model.
 pub struct Checker<'a> {
     schema: Schema<'a>,
     vars: OnceCell<Type>,

@@ -14,6 +14,7 @@ use crate::{
     Setting, Table,
 };
 
+/// The environment in which expressions read a placement.
 pub struct World<'a> {
     pub facts: Rc<Facts<'a>>,
     /// None for the state before the plan.

@@ -24,6 +24,7 @@ pub enum Holder {
     Object(ObjectId),
 }
 
+/// The `config` of all machines, roles and objects.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// A map for each holder that has config.
@@ -90,6 +91,7 @@ pub struct Open {
     pub default: Option<Value>,
 }
 
+/// What the solver may pick for an open value.
 #[derive(Clone, Debug)]
 pub enum Domain {
     /// An integer; both ends are included.
@@ -103,6 +105,7 @@ pub enum Domain {
     },
 }
 
+/// What `!choose`, `!one` and `!some` pick from.
 #[derive(Clone, Debug)]
 pub enum Candidates {
     Values(Vec<Value>),

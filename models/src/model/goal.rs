@@ -4,6 +4,7 @@ use super::RoleSet;
 use crate::language::Expression;
 use crate::{Number, ResourceId};
 
+/// One entry of `minimize` or `maximize`.
 #[derive(Clone, Debug)]
 pub struct Goal {
     /// As the spec writes it.
@@ -12,6 +13,7 @@ pub struct Goal {
     pub maximize: bool,
 }
 
+/// What a [`Goal`] counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Measure {
     Moves,

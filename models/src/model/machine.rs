@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 use super::RoleSet;
 use crate::{LabelId, MachineId, Notation, Number, PoolId, Span, Table};
 
+/// Something that machines have and replicas need, counted in whole amounts.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: String,
@@ -45,6 +46,7 @@ pub struct Pool {
     pub removed: bool,
 }
 
+/// Whether a pool's machines are given, or can be had in any number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Supply {
     Listed,
@@ -55,6 +57,7 @@ pub enum Supply {
     },
 }
 
+/// One machine. Its capacity and cost are those of its pool.
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub name: String,
@@ -64,6 +67,7 @@ pub struct Machine {
     pub cordon: bool,
 }
 
+/// A label's name, and its value on each machine.
 #[derive(Clone, Debug)]
 pub struct Label {
     pub name: String,
@@ -72,6 +76,7 @@ pub struct Label {
     pub value_of: Table<MachineId, Option<u32>>,
 }
 
+/// What divides the machines into a rule's domains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
     Machine,

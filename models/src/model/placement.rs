@@ -3,6 +3,7 @@
 use super::Choices;
 use crate::{MachineId, Replica, RoleId, Table};
 
+/// Where every replica runs, and what is picked for the open values.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Placement {
     /// For each role, the machine of each replica.

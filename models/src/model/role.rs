@@ -7,6 +7,7 @@ use super::{MachineSet, Origin};
 use crate::language::Value;
 use crate::{MachineId, Number, RoleId, Span};
 
+/// Replicas that have the same needs and rules.
 #[derive(Clone, Debug)]
 pub struct Role {
     pub name: String,
@@ -49,6 +50,7 @@ impl Role {
     }
 }
 
+/// How many replicas must serve throughout a deployment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MinAvailable {
     pub floor: Floor,
@@ -63,6 +65,7 @@ pub struct Availability {
     pub floor: Floor,
 }
 
+/// A number of replicas, or a share of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Floor {
     Count(u32),
@@ -85,6 +88,7 @@ pub struct Replicas {
     pub max: u32,
 }
 
+/// How a running replica gets to another machine: a role's `move`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MoveMethod {
     Replace,
@@ -99,6 +103,7 @@ impl MoveMethod {
         [("replace", Self::Replace), ("restart", Self::Restart), ("live", Self::Live), ("never", Self::Never)];
 }
 
+/// How a running replica takes a new config: a role's `update`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UpdateMethod {
     Restart,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{MachineSet, RoleSet, Scope};
 use crate::Span;
 
+/// A condition on where the replicas of some roles run.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub origin: Origin,

@@ -36,6 +36,7 @@ pub(crate) fn rule_penalty(model: &Model, placement: &Placement) -> i128 {
     check_rules(model, &layout(placement), &mut Vec::new())
 }
 
+/// What `placement` takes of each resource on each machine.
 pub fn loads(model: &Model, placement: &Placement) -> Loads {
     let roles = model.roles.iter().zip(placement.machines.iter());
     sum_loads(model, roles.flat_map(|(role, machines)| machines.iter().map(|&machine| (&role.needs[..], machine))))

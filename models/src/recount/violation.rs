@@ -3,6 +3,7 @@
 use crate::language::Fault;
 use crate::{ConstraintId, Instance, MachineId, Model, OpenId, Replica, ResourceId, RoleId, RuleId, Span};
 
+/// One way in which a placement breaks its spec.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Violation {
     /// The placement is not one of this model: it has other roles or machines.
@@ -60,6 +61,7 @@ pub enum Violation {
     Undefined(Fault),
 }
 
+/// Why a machine does not take a replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Closure {
     Down,

@@ -30,6 +30,7 @@ pub struct UnsafeSteps {
     pub breach: Breach,
 }
 
+/// What is unsafe about a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Breach {
     #[error("it names something that does not exist, or waits for a step that is not in an earlier wave")]

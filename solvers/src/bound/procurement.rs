@@ -15,6 +15,7 @@ use crate::program::{Program, Sum};
 /// Rows are coarsened until no supply is larger, which keeps them well within the MILP engine's precision.
 const LARGEST_SUPPLY: i64 = 50_000;
 
+/// The load that a fleet must carry, and the failures that it must survive.
 pub struct Tender<'a> {
     pub model: &'a Model,
     /// The most that the model's first goals may be.
@@ -39,6 +40,7 @@ pub struct Offer {
     domain: Option<u32>,
 }
 
+/// The counting problem of a [`Tender`]: how many of each [`Offer`] to buy.
 pub struct Procurement {
     pub offers: Vec<Offer>,
     rows: Vec<Row>,
@@ -54,6 +56,7 @@ struct Row {
     losses: usize,
 }
 
+/// An answer to a [`Procurement`].
 pub struct Quote {
     /// The cheapest numbers that were found, by offer.
     pub counts: Option<Vec<i64>>,

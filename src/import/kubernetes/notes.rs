@@ -6,6 +6,7 @@ use std::fmt;
 use super::cluster::Cluster;
 use super::read::is_built_in;
 
+/// A kind of thing that an import assumes, finds broken or does not model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remark {
     Stray,

@@ -18,6 +18,7 @@ use super::variant::{baseline, confine, has_catalogue, owned, recorded};
 use super::{Answer, Progress, Result, Threat, Usage, refusal, spares};
 use crate::explain::Conflict;
 
+/// What is to grow.
 #[derive(Clone, Debug)]
 pub enum Growth {
     /// One role, by its name. Its factor is its number of replicas.
@@ -26,6 +27,7 @@ pub enum Growth {
     Mix(Vec<String>),
 }
 
+/// One size that the growing roles may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rung {
     /// Rounded down to a short decimal, which as a `scale` still gives these replicas.
@@ -34,6 +36,7 @@ pub struct Rung {
     pub replicas: usize,
 }
 
+/// How much fits, and what stops more.
 #[derive(Clone, Debug)]
 pub struct Headroom {
     pub growth: Growth,
@@ -64,6 +67,7 @@ pub struct Limit {
     pub conflict: Option<(Model, Conflict)>,
 }
 
+/// Finds the most of `growth` that fits.
 pub fn headroom(
     spec: &Spec,
     model: &Model,

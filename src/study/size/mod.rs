@@ -22,6 +22,7 @@ use super::{Answer, Progress, Result, Threat, spares};
 use crate::explain::Conflict;
 use crate::{Score, Unverified};
 
+/// The cheapest fleet that was found, or why none will do.
 #[derive(Clone, Debug)]
 pub struct Sizing {
     /// The spec's, with more of a catalogue if spares may need it.
@@ -32,6 +33,7 @@ pub struct Sizing {
     pub obstacle: Option<(Vec<u32>, Model, Conflict)>,
 }
 
+/// The machines to have, and a placement on them.
 #[derive(Clone, Debug)]
 pub struct Fleet {
     /// With the spares, in ascending order.
@@ -89,6 +91,7 @@ impl Sizing {
     }
 }
 
+/// Finds the cheapest fleet that carries the load and survives `threat`.
 pub fn size(spec: &Spec, model: &Model, threat: Threat, options: &Options, say: Progress) -> Result<Sizing> {
     Crew::run(options, say, |crew| {
         let model = restocked(spec, model, threat);
