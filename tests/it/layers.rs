@@ -1,4 +1,4 @@
-//! Imports point one way: no module of `src/` or `models/src/` comes back to itself through others.
+//! Imports point one way: no module of a crate comes back to itself through others.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -56,5 +56,5 @@ fn cycles(root: &str, glob: &str) -> Vec<String> {
 
 #[test]
 fn no_module_imports_one_that_imports_it() {
-    assert_eq!([cycles("src", "lib"), cycles("models/src", "model")].concat(), [""; 0]);
+    assert_eq!([cycles("src", "lib"), cycles("models/src", "model"), cycles("solvers/src", "lib")].concat(), [""; 0]);
 }
