@@ -1,9 +1,10 @@
-//! Prints a healthy cluster as `kubectl get nodes,pods,deploy,ds,pdb -A -o json` would, with 30 pods on each node.
+//! Prints a healthy cluster as `kubectl get nodes,pods,deploy,ds,pdb -A` would, with 30 pods on each node.
 //!
-//! Usage: `cargo run --release --example kubernetes_dump -- NODES`
+//! Usage: `cargo run --release --example kubernetes_dump -- NODES json|yaml`
 
 use std::io::{self, BufWriter, Write};
 
+use anyhow::bail;
 use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
@@ -16,14 +17,25 @@ const SIZES: [usize; 8] = [1, 2, 3, 3, 6, 10, 25, 62];
 const TIME: &str = "2026-01-01T00:00:00Z";
 
 fn main() -> anyhow::Result<()> {
-    let nodes: usize = std::env::args().nth(1).map_or(Ok(5000), |count| count.parse())?;
+    let [_, nodes, format] = &Vec::from_iter(std::env::args())[..] else { bail!("expected NODES json|yaml") };
+    let (nodes, is_yaml): (usize, _) = (nodes.parse()?, format == "yaml");
     let mut out = BufWriter::new(io::stdout().lock());
-    let mut separator = "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n";
+    let [mut separator, between, end] = match is_yaml {
+        true => ["apiVersion: v1\nitems:\n- ", "\n- ", "\nkind: List"],
+        false => [
+            "{\n    \"apiVersion\": \"v1\",\n    \"items\": [\n        ",
+            ",\n        ",
+            "\n    ],\n    \"kind\": \"List\"\n}",
+        ],
+    };
     let mut print = |object: Value| -> anyhow::Result<()> {
+        out.write_all(std::mem::replace(&mut separator, between).as_bytes())?;
+        if is_yaml {
+            return Ok(write_yaml(&mut out, &object, 2)?);
+        }
         let mut text = Vec::new();
         object.serialize(&mut Serializer::with_formatter(&mut text, PrettyFormatter::with_indent(b"    ")))?;
-        let indented = String::from_utf8(text)?.replace('\n', "\n        ");
-        Ok(write!(out, "{}        {indented}", std::mem::replace(&mut separator, ",\n"))?)
+        Ok(out.write_all(String::from_utf8(text)?.replace('\n', "\n        ").as_bytes())?)
     };
     (0..nodes).try_for_each(|number| print(node(number)))?;
     for name in DAEMONS {
@@ -56,8 +68,29 @@ fn main() -> anyhow::Result<()> {
         }
         placed += replicas;
     }
-    writeln!(out, "\n    ],\n    \"kind\": \"List\"\n}}")?;
+    writeln!(out, "{end}")?;
     Ok(out.flush()?)
+}
+
+/// Goes on with the line that has been begun, and indents the others by `indent`.
+fn write_yaml(out: &mut impl Write, value: &Value, indent: usize) -> io::Result<()> {
+    let line = |at: usize| if at == 0 { String::new() } else { format!("\n{:indent$}", "") };
+    match value {
+        Value::Object(map) if !map.is_empty() => map.iter().enumerate().try_for_each(|(at, (key, value))| {
+            let inner = if value.is_array() { indent } else { indent + 2 };
+            match value.get(0).is_some() || value.as_object().is_some_and(|map| !map.is_empty()) {
+                true => write!(out, "{}{key}:\n{:inner$}", line(at), "")?,
+                false => write!(out, "{}{key}: ", line(at))?,
+            }
+            write_yaml(out, value, inner)
+        }),
+        Value::Array(items) if !items.is_empty() => items.iter().enumerate().try_for_each(|(at, item)| {
+            write!(out, "{}- ", line(at))?;
+            write_yaml(out, item, indent + 2)
+        }),
+        Value::String(text) if text.contains(char::is_lowercase) && text != "True" => write!(out, "{text}"),
+        other => write!(out, "{other}"),
+    }
 }
 
 fn node(number: usize) -> Value {

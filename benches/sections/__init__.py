@@ -1,0 +1,1 @@
+"""Each function that `main` lists measures one table of docs/performance.md."""
