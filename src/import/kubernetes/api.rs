@@ -5,27 +5,12 @@
 use std::collections::BTreeMap;
 
 use plan_models::Text;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use super::objects::{self, objects};
 use super::quantity::{Quantities, Share};
 
 pub type Labels = BTreeMap<Text, Text>;
-
-/// Kubernetes reads null as if the field were left out, and charts often write it.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(input)?.unwrap_or_default())
-}
-
-/// Structs in which every field is optional.
-macro_rules! objects {
-    ($(struct $name:ident { $($(#[$note:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-        #[serde(default, rename_all = "camelCase", expecting = "a map")]
-        pub struct $name {
-            $($(#[$note])* #[serde(deserialize_with = "or_default")] pub $field: $type),*
-        }
-    )*};
-}
 
 objects! {
     struct Metadata {
@@ -74,22 +59,22 @@ objects! {
     struct Unread {}
     struct Container { name: Text, resources: Requirements, ports: Vec<Port>, restart_policy: Text }
     struct Requirements { requests: Quantities, limits: Quantities }
-    struct Port { container_port: u16, host_port: u16, protocol: Text, #[serde(rename = "hostIP")] host_ip: Text }
+    struct Port { container_port: u16, host_port: u16, protocol: Text, host_ip as "hostIP": Text }
     struct Volume { persistent_volume_claim: Option<ClaimSource> }
     struct ClaimSource { claim_name: Text }
 
     struct Affinity { node_affinity: NodeAffinity, pod_affinity: PodAffinity, pod_anti_affinity: PodAffinity }
     struct NodeAffinity {
-        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Option<NodeSelector>,
-        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")] preferred: Vec<NodePreference>,
+        required as "requiredDuringSchedulingIgnoredDuringExecution": Option<NodeSelector>,
+        preferred as "preferredDuringSchedulingIgnoredDuringExecution": Vec<NodePreference>,
     }
     struct NodeSelector { node_selector_terms: Vec<NodeTerm> }
     struct NodePreference { weight: u32, preference: NodeTerm }
     struct NodeTerm { match_expressions: Vec<Requirement>, match_fields: Vec<Requirement> }
     struct Requirement { key: Text, operator: Operator, values: Vec<Text> }
     struct PodAffinity {
-        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")] required: Vec<PodTerm>,
-        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")] preferred: Vec<PodPreference>,
+        required as "requiredDuringSchedulingIgnoredDuringExecution": Vec<PodTerm>,
+        preferred as "preferredDuringSchedulingIgnoredDuringExecution": Vec<PodPreference>,
     }
     struct PodPreference { weight: u32, pod_affinity_term: PodTerm }
     struct PodTerm {

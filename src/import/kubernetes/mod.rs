@@ -15,6 +15,7 @@ mod machines;
 mod matching;
 mod neighbours;
 mod notes;
+mod objects;
 mod places;
 mod quantity;
 mod read;

@@ -76,7 +76,7 @@ fn yaml_options() -> serde_saphyr::Options {
     // The lines around a fault may hold a secret.
     options.with_snippet = false;
     options.emit_comments = false;
-    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::PassThrough;
     options
 }
 

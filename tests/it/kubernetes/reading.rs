@@ -59,6 +59,15 @@ spec:
 }
 
 #[test]
+fn the_last_of_a_repeated_key_counts() {
+    let repeated = POD.replace(r#""nodeName""#, r#""nodeName": "gone", "nodeName""#);
+    let node = NODE.replace(r#""cpu""#, r#""cpu": "1", "cpu""#);
+    let expected = spec(format!("{NODE}{POD}")).unwrap();
+    assert_eq!(spec(format!("{node}{repeated}")).unwrap(), expected);
+    assert_eq!(spec(format!("---\n{node}\n---\n{repeated}")).unwrap(), expected);
+}
+
+#[test]
 fn a_fault_is_named_by_its_line() {
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n  containers:\n    - resources:\n        requests: {cpu: lots}\n";
     let faults = [
