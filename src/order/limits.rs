@@ -4,7 +4,7 @@
 //! not make every role a party to every rule.
 
 use plan_models::{MachineId, Model, RoleId, RoleSet, RuleKind, Scope, Table};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::stock::{Cause, Effects, Levels, StockId, Terms};
 use super::transfer::Transfer;
@@ -35,7 +35,8 @@ pub(super) struct Limits<'m> {
     limits: Vec<Limit<'m>>,
     limits_of: Table<RoleId, Vec<u32>>,
     crowds_of: Table<RoleId, Vec<(u32, Scope)>>,
-    slots: FxHashMap<(u32, u32), Slots>,
+    /// For each limit, by domain. One table for all would miss the cache at nearly every look.
+    slots: Vec<FxHashMap<u32, Slots>>,
     crowds: FxHashMap<(u32, u32), Crowd>,
 }
 
@@ -63,7 +64,7 @@ impl<'m> Limits<'m> {
             let replicas = limit.roles.iter().map(|role| model.roles[role].current.len());
             replicas.sum::<usize>().min(model.domain_count(limit.scope))
         };
-        let slots = FxHashMap::with_capacity_and_hasher(limits.iter().map(occupied).sum(), Default::default());
+        let slots = limits.iter().map(|it| FxHashMap::with_capacity_and_hasher(occupied(it), FxBuildHasher)).collect();
         Self { model, limits, limits_of, crowds_of, slots, crowds: FxHashMap::default() }
     }
 
@@ -75,7 +76,7 @@ impl<'m> Limits<'m> {
 
     /// Whether some domain is over a limit and holds the roles beside which it applies.
     pub fn broken_beside(&self, levels: &Levels) -> bool {
-        self.slots.values().any(|slots| match slots.terms {
+        self.slots.iter().flat_map(FxHashMap::values).any(|slots| match slots.terms {
             Terms::CoveredOrAlone { crowd, own } => levels.get(slots.stock) < 0 && levels.get(crowd) < levels.get(own),
             Terms::Covered | Terms::Counted => false,
         })
@@ -121,7 +122,7 @@ impl<'m> Limits<'m> {
     }
 
     fn slots(&mut self, limit: u32, domain: u32, levels: &mut Levels) -> Slots {
-        *self.slots.entry((limit, domain)).or_insert_with(|| {
+        *self.slots[limit as usize].entry(domain).or_insert_with(|| {
             let Limit { most, beside, .. } = self.limits[limit as usize];
             let stock = levels.add(Cause::Limit, most.into());
             let terms = beside.map_or(Terms::Covered, |(_, kind)| {

@@ -70,15 +70,22 @@ struct Own {
     among_others: i32,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Counts {
-    own: FxHashMap<(usize, u32), Own>,
-    others: FxHashMap<(usize, u32), i32>,
+    /// For each rule, by domain. One table for all would miss the cache at nearly every look.
+    own: Vec<FxHashMap<u32, Own>>,
+    others: Vec<FxHashMap<u32, i32>>,
     /// For a set of other roles and a domain, the rules that have been over their limit there.
     exceeded: FxHashMap<(usize, u32), Vec<usize>>,
 }
 
 impl Counts {
+    pub fn new(watch: &Watch) -> Self {
+        let (own, others) =
+            (vec![FxHashMap::default(); watch.rules.len()], vec![FxHashMap::default(); watch.others.len()]);
+        Self { own, others, exceeded: FxHashMap::default() }
+    }
+
     /// Counts a copy in (`change` is 1) or out (-1), except in the domains that hold its `twin`. Returns whether
     /// counting it in neither creates nor worsens a violation.
     pub fn count(
@@ -100,15 +107,15 @@ impl Counts {
             let Some(domain) = domain(watch.others[set].1) else { continue };
             let mut exceeded = self.exceeded.get(&(set, domain)).into_iter().flatten();
             safe &= !exceeded.any(|&rule| {
-                let (own, limit) = (self.own[&(rule, domain)], &watch.rules[rule]);
+                let (own, limit) = (self.own[rule][&domain], &watch.rules[rule]);
                 own.all > limit.most && !limit.roles.contains(role) && !self.is_beside(set, domain, own)
             });
-            *self.others.entry((set, domain)).or_default() += change;
+            *self.others[set].entry(domain).or_default() += change;
         }
         for &rule in rules {
             let Watched { scope, most, beside, .. } = watch.rules[rule];
             let Some(domain) = domain(scope) else { continue };
-            let own = self.own.entry((rule, domain)).or_default();
+            let own = self.own[rule].entry(domain).or_default();
             own.all += change;
             own.among_others += if beside.is_some_and(|set| watch.others[set].0.contains(role)) { change } else { 0 };
             let own = *own;
@@ -121,6 +128,6 @@ impl Counts {
     }
 
     fn is_beside(&self, set: usize, domain: u32, own: Own) -> bool {
-        self.others.get(&(set, domain)).is_some_and(|&present| present > own.among_others)
+        self.others[set].get(&domain).is_some_and(|&present| present > own.among_others)
     }
 }

@@ -68,7 +68,7 @@ impl<'a> Rollout<'a> {
             replicas: vec![ReplicaState::default(); context.replica_count],
             roles: vec![RoleState::default(); model.roles.len()].into(),
             surplus: vec![0; context.floors.len()],
-            counts: Counts::default(),
+            counts: Counts::new(&context.watch),
         };
         context.replicas().for_each(|replica| rollout.enrol(replica));
         let surpluses = rollout.surplus.iter_mut().zip(&context.floors);
