@@ -1,11 +1,15 @@
 //! What a change of spec does to each machine's profile, and to where replicas run.
 
+use std::iter::zip;
+use std::sync::Arc;
+
 use indexmap::IndexMap;
-use plan_models::{MachineId, Model, Placement};
+use plan_models::{LazyConfig, MachineId, Model, Node, Placement};
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::json::ConfigData;
 use crate::profile::{Profile, Profiles};
 
 /// A spec's model, and a placement that the verifier has passed.
@@ -78,7 +82,11 @@ impl Impact {
 fn compare(name: &str, pair: [Option<Profile>; 2]) -> Option<MachineChange> {
     let mut values = Vec::new();
     let change = match pair {
-        [Some(old), Some(new)] => {
+        [Some(mut old), Some(mut new)] => {
+            if let (Some(before), Some(after)) = (old.config.0.written(), new.config.0.written()) {
+                [old.config, new.config] =
+                    without_common(before, after).map(|it| ConfigData(LazyConfig::constant(&it)));
+            }
             // Text is much quicker to make than a tree.
             if serde_json::to_vec(&old).ok() != serde_json::to_vec(&new).ok() {
                 let [old, new] = [old, new].map(|profile| serde_json::to_value(profile).ok());
@@ -90,6 +98,39 @@ fn compare(name: &str, pair: [Option<Profile>; 2]) -> Option<MachineChange> {
         [_, None] => Fate::Removed,
     };
     Some(MachineChange { machine: name.into(), change, values })
+}
+
+/// Two maps, less what they plainly share: entries at the same position that are written alike.
+fn without_common(old: &Node, new: &Node) -> [Node; 2] {
+    let mut kept = [Vec::new(), Vec::new()];
+    for at in 0..old.entries().len().max(new.entries().len()) {
+        let mut pair = [old, new].map(|map| map.entries().get(at).map(|entry| (**entry).clone()));
+        if let [Some(old), Some(new)] = &mut pair
+            && old.key == new.key
+        {
+            if is_written_alike(&old.value, &new.value) {
+                continue;
+            }
+            if old.value.is_map() && new.value.is_map() {
+                [old.value, new.value] = without_common(&old.value, &new.value);
+            }
+        }
+        kept.iter_mut().zip(pair).for_each(|(kept, entry)| kept.extend(entry.map(Arc::new)));
+    }
+    kept.map(|entries| Node::map(new.span, entries))
+}
+
+fn is_written_alike(old: &Node, new: &Node) -> bool {
+    use plan_models::Value::{List, Map, Plain, Quoted};
+    match (&old.value, &new.value) {
+        (Plain(old), Plain(new)) | (Quoted(old), Quoted(new)) => old == new,
+        (List(old), List(new)) => old.len() == new.len() && zip(&**old, &**new).all(|(a, b)| is_written_alike(a, b)),
+        (Map(old), Map(new)) => {
+            old.len() == new.len()
+                && zip(&**old, &**new).all(|(a, b)| a.key == b.key && is_written_alike(&a.value, &b.value))
+        }
+        _ => false,
+    }
 }
 
 /// Maps are compared key by key, and anything else as a whole.

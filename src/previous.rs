@@ -3,20 +3,21 @@
 use indexmap::IndexMap;
 use plan_models::expression::Value;
 use plan_models::{
-    MachineId, Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole, parse_quantity,
-    show_number,
+    LazyConfig, MachineId, Model, MoveMethod, Number, Placement, Previous, PreviousMachine, PreviousRole,
+    parse_quantity, show_number,
 };
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use crate::json::{Data, FORMAT, MapOf, SeqOf};
+use crate::json::{ConfigData, FORMAT, MapOf, SeqOf};
 
 pub(crate) type Map<V> = IndexMap<String, V, FxBuildHasher>;
 
 /// Quantities are text, because many programs that read JSON would round a number.
 #[derive(Serialize)]
 pub(crate) struct FleetPart {
-    config: Map<Data<Value>>,
+    config: Map<ConfigData>,
     roles: Map<RoleRecord>,
     machines: Map<MachineRecord>,
     /// Only in the result of `plan size`, whose `machines` are the whole fleet.
@@ -50,7 +51,7 @@ struct Version {
 struct Stored {
     placement: Option<Map<Vec<Option<String>>>>,
     #[serde(default)]
-    config: Map<serde_json::Value>,
+    config: Map<Box<RawValue>>,
     #[serde(default)]
     roles: Map<RoleRecord>,
     #[serde(default)]
@@ -85,7 +86,7 @@ impl FleetPart {
             (role.name, record)
         });
         let machines = machines.into_iter().map(MachineRecord::entry).collect();
-        let config = config.into_iter().map(|(name, value)| (name, Data(value))).collect();
+        let config = config.into_iter().map(|(name, value)| (name, ConfigData(value))).collect();
         Self { config, roles: roles.collect(), machines, spares: None }
     }
 
@@ -130,7 +131,7 @@ pub fn read_previous(json: &str) -> Result<Previous, ReadError> {
         roles: roles.collect::<Result<_, _>>()?,
         machines: machines.collect::<Result<_, ReadError>>()?,
         is_whole_fleet: spares.is_some(),
-        config: config.into_iter().map(|(name, json)| (name, value(json))).collect(),
+        config: config.into_iter().map(|(name, json)| (name, lazily(json))).collect(),
     })
 }
 
@@ -145,6 +146,11 @@ impl RoleRecord {
             after: self.after,
         })
     }
+}
+
+/// The syntax has been checked. What can still fail is nested deeper, or larger, than any config can be.
+fn lazily(json: Box<RawValue>) -> LazyConfig {
+    LazyConfig::new(move || serde_json::from_str(json.get()).map(value).unwrap_or_default())
 }
 
 fn value(json: serde_json::Value) -> Value {

@@ -2,12 +2,10 @@
 
 use indexmap::IndexMap;
 use plan_models::expression::{Value, World};
-use plan_models::{
-    Holder, Instance, MachineId, Model, Node, Operators, Placement, Replica, Settings, Supply, Table, fingerprint,
-};
-use serde::{Serialize, Serializer};
+use plan_models::{Instance, MachineId, Model, Operators, Placement, Replica, Supply, Table, fingerprint};
+use serde::Serialize;
 
-use crate::json::{Data, Written};
+use crate::json::{ConfigData, Data};
 
 /// With `.json` and a hash, this stays within what file systems allow.
 const LONGEST_STEM: usize = 200;
@@ -16,25 +14,10 @@ const LONGEST_STEM: usize = 200;
 #[derive(Serialize)]
 pub struct Profile<'a, C = Data<Value>> {
     pub machine: &'a str,
-    pub config: MachineConfig,
+    pub config: ConfigData,
     pub operators: Operators,
     /// The config of each replica by its name, such as `web/1`, and that of each `each` role by the role's.
     pub replicas: IndexMap<String, C>,
-}
-
-/// A site's machines may have millions of values, so those that are constant are never copied out of the spec.
-pub enum MachineConfig {
-    Constant(Node),
-    Solved(Data<Value>),
-}
-
-impl Serialize for MachineConfig {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Constant(node) => Written(node).serialize(serializer),
-            Self::Solved(value) => value.serialize(serializer),
-        }
-    }
 }
 
 /// Makes the [`Profile`] of any machine under one placement.
@@ -68,11 +51,9 @@ impl<'a> Profiles<'a> {
         let placed = placed.map(|replica| (self.world.facts.name_of(replica), self.config(replica)));
         let overhead = model.each_roles.iter().filter(|role| !hosted.is_empty() && role.machines.contains(machine));
         let overhead = overhead.map(|role| (role.name.clone(), Data(role.config.clone())));
-        let constant = model.config.of.get(&Holder::Pool(model.machines[machine].pool)).and_then(Settings::written);
-        let solved = || MachineConfig::Solved(self.config(Instance::Machine(machine)));
         Profile {
             machine: &model.machines[machine].name,
-            config: constant.cloned().map_or_else(solved, MachineConfig::Constant),
+            config: ConfigData(self.world.lazy_config(Instance::Machine(machine)).unwrap_or_default()),
             operators: model.operators_on(machine, hosted.iter().map(|replica| replica.role)),
             replicas: placed.chain(overhead).collect(),
         }

@@ -30,6 +30,7 @@ mod ids;
 mod inventory;
 pub mod keys;
 mod language;
+mod lazy_config;
 mod limits;
 mod model;
 mod path;
@@ -56,6 +57,7 @@ pub use ids::{
     Table,
 };
 pub use inventory::{Cell, Inventory, Row};
+pub use lazy_config::LazyConfig;
 pub use limits::MAX_FILE_BYTES;
 pub use model::*;
 pub use path::{PathError, fits_pattern, parse_path, show_path};

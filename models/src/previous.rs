@@ -1,7 +1,7 @@
 //! What an earlier result says about the running fleet. Quantities are in real units.
 
-use crate::expression::{Value, World};
-use crate::{MachineId, Model, MoveMethod, Number, Placement};
+use crate::expression::World;
+use crate::{LazyConfig, MachineId, Model, MoveMethod, Number, Placement};
 
 /// The fleet as an earlier plan has left it, which the next one starts from.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,7 +12,7 @@ pub struct Previous {
     /// `machines` also has the spares, and the fleet has no others.
     pub is_whole_fleet: bool,
     /// The config of each instance that has any, by its name, with references as names.
-    pub config: Vec<(String, Value)>,
+    pub config: Vec<(String, LazyConfig)>,
 }
 
 /// A role as it runs.

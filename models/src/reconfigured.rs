@@ -23,7 +23,7 @@ impl<'m> Reconfigured<'m> {
                 let (Instance::Replica(replica), Some(before)) = (instance, config.earlier.get(&instance)) else {
                     continue;
                 };
-                let both = world.plain(before).ok().zip(world.config(instance).ok());
+                let both = world.plain(before.get()).ok().zip(world.config(instance).ok());
                 singly.extend(both.is_none_or(|(before, now)| !reads_alike(&before, &now)).then_some(replica));
             }
         }

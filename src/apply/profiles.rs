@@ -9,7 +9,7 @@ use super::route::Planned;
 use super::snapshot::{Json, Snapshot, json, replica_name};
 use super::work::Task;
 use crate::json::Data;
-use crate::profile::{MachineConfig, Profile, Profiles};
+use crate::profile::{Profile, Profiles};
 
 /// Every task sees its machine's profile as planned. Some need replicas that are not in it, or not as they are there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,7 +56,7 @@ pub(super) fn assign(tasks: &mut [Task], planned: &Planned, before: &Fleet, targ
     let profile = |((machine, _), guests): ((String, Audience), Vec<_>)| {
         let (config, operators, replicas) = match facts.machine(&machine).map(|id| profiles.of(id)) {
             Some(Profile { config, operators, replicas, .. }) => (config, operators, replicas),
-            None => (MachineConfig::Solved(nothing()), Default::default(), Default::default()),
+            None => Default::default(),
         };
         let replicas = replicas.into_iter().map(|(name, config)| (name, json(&config))).chain(guests).collect();
         json(&Profile { machine: &machine, config, operators, replicas })

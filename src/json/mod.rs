@@ -6,7 +6,7 @@ mod written;
 
 pub use layout::write;
 pub use values::{Data, Exact, MapOf, SeqOf};
-pub use written::Written;
+pub use written::{ConfigData, Written};
 
 /// Of results. Programs read them, `--from` among them, so a change in meaning needs a new number.
 pub const FORMAT: u32 = 1;

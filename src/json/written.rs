@@ -1,7 +1,7 @@
 //! The composed spec as JSON.
 
 use plan_models::expression::Value as Typed;
-use plan_models::{Node, Tag, Value};
+use plan_models::{LazyConfig, Node, Tag, Value};
 use serde::{Serialize, Serializer};
 
 use super::Data;
@@ -34,6 +34,19 @@ impl Serialize for Written<'_> {
                 serializer.collect_map(names.into_iter().zip(parts.iter().map(Written)))
             }
             (tag, _) => serializer.collect_map([(tag.name(), Written(&untagged(self.0)))]),
+        }
+    }
+}
+
+/// An instance's config. A constant one is written straight from the spec.
+#[derive(Default)]
+pub struct ConfigData(pub LazyConfig);
+
+impl Serialize for ConfigData {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.written() {
+            Some(node) => Written(node).serialize(serializer),
+            None => Data(self.0.get()).serialize(serializer),
         }
     }
 }

@@ -137,6 +137,32 @@ roles: {web: {where: c, replicas: 2}, db: {where: a, update: reload, config: {po
 }
 
 #[test]
+fn diff_compares_config_by_key_and_by_type() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old.yaml");
+    fs::write(&path, "machines: {a: {config: {m: {same: 1, x: 1, y: 2}, n: {x: 1}, list: [1, 2], port: 22}}}").unwrap();
+    let new = "machines: {a: {config: {m: {same: 1, y: 2, x: 1}, n: {x: 1, y: 2}, list: [1, 3], port: '22'}}}";
+    let values = json!([
+        {"path": ["config", "list"], "old": [1, 2], "new": [1, 3]},
+        {"path": ["config", "n", "y"], "new": 2},
+        {"path": ["config", "port"], "old": 22, "new": "22"},
+    ]);
+    let diff = run_with_input(&["diff", path.to_str().unwrap(), "-", "--format", "json"], new).json();
+    assert_eq!(diff["machines"][0]["values"], values);
+}
+
+#[test]
+fn constant_config_of_an_earlier_result_keeps_its_types() {
+    let folder = tempfile::tempdir().unwrap();
+    let result = folder.path().join("result.json");
+    let spec = |heap| format!("machines: {{a: {{}}}}\nroles: {{db: {{update: reload, config: {{heap: {heap}}}}}}}");
+    fs::write(&result, run_with_input(&["-", "--format", "json"], &spec("1Ki")).stdout).unwrap();
+    let growth = "sum(i.config.heap - old(i.config.heap) for i in instances)";
+    let run = run_with_input(&["query", "-", growth, "--from", result.to_str().unwrap()], &spec("3Ki"));
+    assert_eq!(run.stdout, "2048\n");
+}
+
+#[test]
 fn check_validates_every_scenario() {
     let run = run_with_input(
         &["check", "-"],

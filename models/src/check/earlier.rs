@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::expression::{Facts, Value};
-use crate::{Candidates, Domain, Holder, Instance, Model, Previous, Setting};
+use crate::{Candidates, Domain, Holder, Instance, LazyConfig, Model, Previous, Setting, Settings};
 
 pub(super) fn recall(model: &mut Model, previous: Option<&Previous>) {
     let recorded = previous.map_or(&[][..], |previous| &previous.config);
@@ -12,10 +12,10 @@ pub(super) fn recall(model: &mut Model, previous: Option<&Previous>) {
         return;
     }
     let facts = Facts::new(model);
-    let earlier = recorded.iter().filter_map(|(name, value)| {
+    let earlier = recorded.iter().filter_map(|(name, config)| {
         let instance = facts.named(name)?;
         let settings = model.config.of.get(&facts.holder(instance));
-        Some((instance, settings.map_or_else(|| value.clone(), |it| like_setting(&facts, it.get(), value))))
+        Some((instance, settings.map_or_else(|| config.clone(), |it| like_settings(&facts, it, config))))
     });
     let earlier = earlier.collect();
     let defaults =
@@ -32,6 +32,12 @@ pub(super) fn recall(model: &mut Model, previous: Option<&Previous>) {
         }
     }
     model.config.opens.iter_mut().zip(defaults).for_each(|(open, default)| open.default = default);
+}
+
+fn like_settings(facts: &Facts, settings: &Settings, config: &LazyConfig) -> LazyConfig {
+    let Some(now) = settings.written() else { return like_setting(facts, settings.get(), config.get()).into() };
+    let (now, config) = (now.clone(), config.clone());
+    LazyConfig::new(move || like_value(&Value::from(&now), config.get()))
 }
 
 fn like_setting(facts: &Facts, setting: &Setting, value: &Value) -> Value {

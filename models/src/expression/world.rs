@@ -10,8 +10,8 @@ use super::operations::{mismatch, number};
 use super::{Environment, Evaluator, Facts, Fault, Handle, MEASURES, Map, Text, Value, spell};
 use crate::recount::{measured, rule_penalty, sum_loads};
 use crate::{
-    Choices, Constraint, Holder, Instance, Loads, MachineId, Measure, Model, Number, Placement, Replica, RoleId,
-    Setting, Table,
+    Choices, Constraint, Holder, Instance, LazyConfig, Loads, MachineId, Measure, Model, Number, Placement, Replica,
+    RoleId, Setting, Settings, Table,
 };
 
 /// The environment in which expressions read a placement.
@@ -106,6 +106,15 @@ impl<'a> World<'a> {
         if self.solved.is_some() && matches!(config, Value::Map(_)) { Ok(config) } else { self.plain(&config) }
     }
 
+    /// As [`Self::config`], but a constant one is not copied out of the spec.
+    pub fn lazy_config(&self, instance: Instance) -> Result<LazyConfig, Fault> {
+        let settings = self.facts.model.config.of.get(&self.facts.holder(instance));
+        match self.solved.and(settings).and_then(Settings::written) {
+            Some(node) => Ok(LazyConfig::constant(node)),
+            None => self.config(instance).map(LazyConfig::from),
+        }
+    }
+
     /// What the earlier result picked for the instances that exist here.
     pub fn choices(&self) -> Choices {
         let config = &self.facts.model.config;
@@ -114,9 +123,9 @@ impl<'a> World<'a> {
     }
 
     /// The name and the config of each instance that has config.
-    pub fn configs(&self) -> Result<Vec<(String, Value)>, Fault> {
+    pub fn configs(&self) -> Result<Vec<(String, LazyConfig)>, Fault> {
         let instances = self.facts.model.config.of.keys().flat_map(|&holder| self.instances(holder));
-        instances.map(|it| Ok((self.facts.name_of(it), self.config(it)?))).collect()
+        instances.map(|it| Ok((self.facts.name_of(it), self.lazy_config(it)?))).collect()
     }
 
     fn machine_of(&self, replica: Replica) -> Option<MachineId> {
@@ -244,7 +253,7 @@ impl Environment for World<'_> {
     fn field(&self, handle: Handle, key: &str) -> Result<Value, Fault> {
         let facts = &*self.facts;
         if let (Handle::Instance(instance), "config", None) = (handle, key, self.solved) {
-            return Ok(facts.model.config.earlier.get(&instance).cloned().unwrap_or_default());
+            return Ok(facts.model.config.earlier.get(&instance).map(|it| it.get().clone()).unwrap_or_default());
         }
         if let Some((instance, setting)) = facts.setting(handle, key) {
             return self.setting(instance, setting);

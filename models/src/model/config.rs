@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Origin;
 use crate::language::{Expression, Map, Text, Value};
-use crate::{BlockId, Instance, Node, ObjectId, OpenId, PoolId, RoleId, Span, Table};
+use crate::{BlockId, Instance, LazyConfig, Node, ObjectId, OpenId, PoolId, RoleId, Span, Table};
 
 /// One `objects.NAME` entry: things that have config and are not placed.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub struct Config {
     pub blocks: Table<BlockId, Map<Setting>>,
     pub opens: Table<OpenId, Open>,
     /// Each instance's config in the result that this plan starts from.
-    pub earlier: BTreeMap<Instance, Value>,
+    pub earlier: BTreeMap<Instance, LazyConfig>,
 }
 
 /// A whole map of config or of `vars`. A constant one is converted when it is first read, as most never are.
@@ -156,7 +156,7 @@ impl Config {
 
     /// The value that an open value had in the earlier result, if any.
     pub fn earlier_choice(&self, instance: Instance, open: OpenId) -> Option<&Value> {
-        self.opens[open].path.iter().try_fold(self.earlier.get(&instance)?, |value, key| match value {
+        self.opens[open].path.iter().try_fold(self.earlier.get(&instance)?.get(), |value, key| match value {
             Value::Map(map) => map.get(key),
             Value::List(items) => items.get(key.parse::<usize>().ok()?),
             _ => None,

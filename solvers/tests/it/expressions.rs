@@ -190,7 +190,7 @@ constraints: {of_all}
             after: Vec::new(),
         };
         let map = |entries: [(&str, Value); 2]| {
-            Value::Map(std::sync::Arc::new(entries.into_iter().map(|(key, it)| (key.into(), it)).collect()))
+            Value::Map(std::sync::Arc::new(entries.into_iter().map(|(key, it)| (key.into(), it)).collect())).into()
         };
         let config = vec![
             ("a/1".into(), map([("port", Value::Integer(2)), ("mode", "b".into())])),
