@@ -1,11 +1,15 @@
 //! A spec that has been read, and can be specialised and checked any number of times.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use crate::compose::Written;
 use crate::diagnostic::Report;
-use crate::{Diagnostics, Edit, Entry, Files, Inspection, MemoryFiles, Model, Node, Previous, Sources, Span, check};
+use crate::{
+    Diagnostics, Edit, Entry, Files, Inspection, MemoryFiles, Model, Node, Previous, Sources, Span, Text, check,
+};
 
 /// What to read.
 #[derive(Clone, Debug, Default)]
@@ -57,7 +61,7 @@ impl Draft {
     pub fn compose(self) -> Result<Spec, Diagnostics> {
         let mut report = Report::default();
         let tree = self.written.compose(&self.sources, &mut report);
-        Ok(Spec { tree: self.conclude(tree, report)?, draft: self })
+        Ok(Spec { tree: self.conclude(tree, report)?, draft: self, sections: Arc::default() })
     }
 
     /// The composed value at `path` and, if asked, where each part of it came from.
@@ -84,7 +88,11 @@ impl Draft {
 pub struct Spec {
     draft: Draft,
     tree: Node,
+    /// The entries of each top-level section by name, since a conflict or a check may look up all of them.
+    sections: Arc<OnceLock<FxHashMap<Text, Section>>>,
 }
+
+type Section = FxHashMap<Text, Arc<Entry>>;
 
 impl Spec {
     pub fn load(input: &Input, files: &dyn Files) -> Result<Self, Diagnostics> {
@@ -105,6 +113,12 @@ impl Spec {
 
     pub fn edited(&self, edits: &[Edit]) -> Result<Self, Diagnostics> {
         self.draft.clone().edited(edits)?.compose()
+    }
+
+    /// For a spec that was loaded with a stand-in for [`Input::previous`], before that was known.
+    pub fn with_previous(mut self, previous: Previous) -> Self {
+        self.draft.previous = Some(Arc::new(previous));
+        self
     }
 
     pub fn scenarios(&self) -> Vec<String> {
@@ -132,8 +146,22 @@ impl Spec {
     }
 
     pub fn entry(&self, path: &[impl AsRef<str>]) -> Option<&Entry> {
-        let (key, parent) = path.split_last()?;
-        self.tree.at(parent)?.entry(key.as_ref())
+        match path {
+            [section, name] => self.section(section.as_ref())?.get(name.as_ref()).map(Arc::as_ref),
+            _ => path.split_last().and_then(|(key, parent)| self.at(parent)?.entry(key.as_ref())),
+        }
+    }
+
+    /// As [`Node::at`] on the tree, but in a time that does not grow with the number of machines or roles.
+    pub fn at(&self, path: &[impl AsRef<str>]) -> Option<&Node> {
+        let named = path.split_at_checked(2).and_then(|(first, rest)| Some((self.entry(first)?, rest)));
+        named.map_or_else(|| self.tree.at(path), |(entry, rest)| entry.value.at(rest))
+    }
+
+    fn section(&self, key: &str) -> Option<&Section> {
+        let by_name = |node: &Node| node.entries().iter().map(|entry| (entry.key.clone(), entry.clone())).collect();
+        let all = || self.tree.entries().iter().map(|entry| (entry.key.clone(), by_name(&entry.value))).collect();
+        self.sections.get_or_init(all).get(key)
     }
 
     /// Where `path` is written or, if it is left to its default, the nearest key above it.

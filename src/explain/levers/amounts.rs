@@ -66,7 +66,7 @@ impl<'a> Workshop<'a, '_> {
     }
 
     fn quantity(&self, path: &[&str]) -> Option<Number> {
-        parse_quantity(self.spec.tree().at(path)?.text()?).ok().filter(|&quantity| quantity > Number::ZERO)
+        parse_quantity(self.spec.at(path)?.text()?).ok().filter(|&quantity| quantity > Number::ZERO)
     }
 }
 

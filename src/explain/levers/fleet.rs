@@ -90,14 +90,14 @@ impl<'a> Workshop<'a, '_> {
 
     /// The length of the longest list of labels that the pool deals out.
     fn round(&self, pool: PoolId) -> usize {
-        let labels = self.spec.tree().at(&["machines", &self.model.pools[pool].name, "labels"]);
+        let labels = self.spec.at(&["machines", &self.model.pools[pool].name, "labels"]);
         labels.iter().flat_map(|labels| labels.entries()).map(|label| label.value.items().len()).max().unwrap_or(1)
     }
 
     /// A single machine keeps its name, and gets a pool of its like beside it.
     fn grow(&self, pool: PoolId, size: usize, share: f64) -> Option<Lever<'a>> {
         let name = self.model.pools[pool].name.as_str();
-        let node = self.spec.tree().at(&["machines", name])?;
+        let node = self.spec.at(&["machines", name])?;
         let replicas: u64 = self.roles.iter().map(|&role| u64::from(self.model.roles[role].replicas.max)).sum();
         let mut sibling = format!("{name}-extra");
         while self.spec.entry(&["machines", &sibling]).is_some() {
@@ -123,7 +123,7 @@ impl<'a> Workshop<'a, '_> {
     pub(super) fn admit(&self, pool: PoolId) -> Vec<Lever<'a>> {
         let (model, pool) = (self.model, &self.model.pools[pool]);
         let path = ["machines", &pool.name, "only"];
-        let (Some(written), Some(only)) = (self.spec.tree().at(&path), &pool.only) else { return Vec::new() };
+        let (Some(written), Some(only)) = (self.spec.at(&path), &pool.only) else { return Vec::new() };
         let lever = |roles: &[RoleId]| {
             let names = roles.iter().map(|&role| text(&model.roles[role].name));
             let setting = Setting::new(&path, Value::from_iter(written.items().iter().map(copy).chain(names)));

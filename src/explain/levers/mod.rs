@@ -127,7 +127,7 @@ impl Workshop<'_, '_> {
 
     /// A whole number as the spec has it, which is before any `scale`.
     fn written(&self, path: &[&str]) -> Option<u64> {
-        let number = plan_models::parse_quantity(self.spec.tree().at(path)?.text()?).ok()?;
+        let number = plan_models::parse_quantity(self.spec.at(path)?.text()?).ok()?;
         number.to_integer().try_into().ok()
     }
 }

@@ -50,7 +50,7 @@ impl<'a> Workshop<'a, '_> {
     /// The key that holds the number, or that `end` of the range, and its value.
     fn replicas(&self, role: RoleId, end: &'static str) -> (Vec<&'a str>, u64) {
         let mut path = vec!["roles", &self.model.roles[role].name, "replicas"];
-        path.extend(self.spec.tree().at(&path).is_some_and(|node| node.is_map()).then_some(end));
+        path.extend(self.spec.at(&path).is_some_and(|node| node.is_map()).then_some(end));
         let now = self.written(&path).unwrap_or(1);
         (path, now)
     }

@@ -25,7 +25,7 @@ impl<'a> Workshop<'a, '_> {
             _ => return None,
         };
         // `spread: zone` has no place for a number.
-        let bare_scope = self.spec.tree().at(&path[..3]).and_then(Node::text);
+        let bare_scope = self.spec.at(&path[..3]).and_then(Node::text);
         Some(Lever::new(Kind::Looser, steps, move |steps| {
             let (new, text): (u64, _) = match rule.kind {
                 RuleKind::Across { .. } => {
@@ -60,8 +60,8 @@ impl<'a> Workshop<'a, '_> {
 
     /// Deletes the rule at `path` from its role, and adds it to the role's `prefer`.
     fn moved_to_prefer(&self, path: &[String]) -> Option<Vec<Setting>> {
-        let (role, key) = (self.spec.tree().at(&path[..2])?, path[2].as_str());
-        let value = copy(self.spec.tree().at(path)?);
+        let (role, key) = (self.spec.at(&path[..2])?, path[2].as_str());
+        let value = copy(self.spec.at(path)?);
         let mut preference =
             Map::from_iter([(key.into(), path.get(3).map_or(value.clone(), |scope| json!({scope: value})))]);
         let is_whole_key = path.len() == 3 || role.get(key)?.entries().len() == 1;
@@ -81,7 +81,7 @@ impl<'a> Workshop<'a, '_> {
 
     pub(super) fn soft_constraint(&self, id: ConstraintId) -> Option<Lever<'a>> {
         let path = &self.model.constraints[id].origin.path;
-        let setting = match self.spec.tree().at(path)? {
+        let setting = match self.spec.at(path)? {
             node if node.is_map() => Setting::new(&[&path[..], &["weight".into()]].concat(), 1),
             node => Setting::new(path, json!({"holds": copy(node), "weight": 1})),
         };
