@@ -11,7 +11,7 @@ use plan::solvers::Options;
 use plan::{Plan, Verdict};
 use serde::Serialize;
 
-use super::input::{Variation, is_standard_stream, read_spec};
+use super::input::{Disk, Variation, is_standard_stream, keep_sources};
 use super::output::{Format, OutputArgs};
 use super::solving::SolvingArgs;
 use super::{Exit, tell};
@@ -45,12 +45,14 @@ struct Document<'a> {
 pub fn run(args: &Args) -> Result<Exit> {
     let (before, after) = inputs(args)?;
     let options = args.solving.options();
-    let (_, old) = load(args, &before)?;
+    let after = Input { previous: Some(Previous::default()), ..after };
+    let (before, after) = rayon::join(|| Spec::load(&before, &Disk), || Spec::load(&after, &Disk));
+    let (_, old) = checked(args, before?)?;
     let old_plan = match planned(old, &plan::half_the_time(&options), "old")? {
         Ok(plan) => plan,
         Err(exit) => return Ok(exit),
     };
-    let (spec, new) = load(args, &Input { previous: Some(Previous::of(old, &old_plan.placement)), ..after })?;
+    let (spec, new) = checked(args, after?.with_previous(Previous::of(old, &old_plan.placement)))?;
     let new_plan = match planned(new, &options, "new")? {
         Ok(plan) => plan,
         Err(exit) => return Ok(exit),
@@ -85,8 +87,9 @@ fn inputs(args: &Args) -> Result<(Input, Input)> {
 }
 
 /// Both are needed until the process ends.
-fn load(args: &Args, input: &Input) -> Result<(&'static Spec, &'static Model)> {
-    let spec = Box::leak(Box::new(read_spec(input)?));
+fn checked(args: &Args, spec: Spec) -> Result<(&'static Spec, &'static Model)> {
+    let spec = Box::leak(Box::new(spec));
+    keep_sources(spec);
     args.output.check(spec.sources())?;
     Ok((spec, Box::leak(Box::new(spec.model()?))))
 }
