@@ -8,6 +8,7 @@ use crate::language::Value;
 
 type Conversion = Box<dyn FnOnce() -> Value + Send>;
 
+/// A map of values, which is made when it is first read. A clone shares it.
 #[derive(Clone)]
 pub struct LazyConfig {
     written: Option<Node>,

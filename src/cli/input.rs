@@ -114,7 +114,7 @@ pub fn position<'a>(
     names.clone().position(|known| known == name).ok_or_else(|| Diagnostic::unknown(what, name, names).into())
 }
 
-pub fn read_spec(input: &Input) -> Result<Spec> {
+fn read_spec(input: &Input) -> Result<Spec> {
     Ok(Spec::load(input, &Disk).inspect(keep_sources)?)
 }
 
