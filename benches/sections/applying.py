@@ -46,8 +46,9 @@ def applying(bench: Bench) -> str:
     def rows() -> Iterator[tuple[str, list[Run]]]:
         yield f"`xargs -P {PARALLEL}`, for as many commands", list(map(xargs, sizes))
         yield "`plan apply`", each_size("apply", "--yes")
+        yield "`plan apply`, to stop it all", each_size("apply", "--yes", "--set", "roles.web.replicas=0")
         yield "`plan history`", each_size("history")
-        yield "`plan rollback`", each_size("rollback", "0", "--yes")
+        yield "`plan rollback`, to start it again", each_size("rollback", "--yes")
         yield "`plan operators`", each_size("operators")
         yield "`plan converge`", each_size("converge", "--machine", "node-1")
 

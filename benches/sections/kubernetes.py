@@ -11,7 +11,7 @@ COMMANDS = """
     import kubernetes JSON -o CLUSTER
     import kubernetes YAML -o CLUSTER
     CLUSTER
-    export CLUSTER --drain node-00001 --as kubernetes
+    export CLUSTER --drain node-00001 --first --as kubernetes
 """
 MANIFESTS = {"microservices-demo": "online-boutique.yaml", "kube-prometheus": "kube-prometheus"}
 
