@@ -15,6 +15,10 @@ STOPWATCH = Path(__file__).with_name("stopwatch.py")
 REPEATED_BELOW_SECONDS = 0.3
 
 
+class UnexpectedExit(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Run:
     code: int
@@ -73,13 +77,13 @@ class Bench:
         return path
 
     def once(self, *command: object, codes: Container[int] = (0,)) -> Run:
-        """Runs any program. An exit code that is not in `codes` ends the benchmarks."""
+        """Runs any program. An exit code that is not in `codes` ends the section."""
         output, words = self.scratch / "output", [str(word) for word in command]
         watch = [sys.executable, "-I", "-S", str(STOPWATCH), str(output), *words]
         report = subprocess.run(watch, input="", capture_output=True, text=True, cwd=self.scratch, check=False)
         code, seconds, kibibytes = report.stdout.split() or ["-1", "0", "0"]
         if int(code) not in codes:
-            raise SystemExit(f"{shlex.join(words)} ended with {code}:\n{report.stderr}")
+            raise UnexpectedExit(f"{shlex.join(words)} ended with {code}:\n{report.stderr}")
         return Run(int(code), float(seconds), int(kibibytes) * 1024 / 1e6, output.read_bytes())
 
     def plan_once(self, *arguments: object, codes: Container[int] = (0,)) -> Run:

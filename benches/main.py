@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import Bench
+from bench import Bench, UnexpectedExit
 from sections import applying, commands, conflicts, kubernetes, machine, profiles, public, race, scale
 
 BENCHES = Path(__file__).resolve().parent
@@ -26,6 +26,7 @@ GENERATED: list[Section] = [
     commands.commands,
     commands.encodings,
     commands.studies,
+    scale.sizing,
     conflicts.conflicts,
     profiles.profiles,
     applying.applying,
@@ -69,22 +70,31 @@ def write(name: str, figures: str) -> None:
     MANUAL.write_text(text)
 
 
-def main() -> None:
-    args = arguments()
-    folder = args.target / "benches"
+def measure(name: str, args: argparse.Namespace) -> None:
+    folder, started = args.target / "benches", time.monotonic()
     cache = cache_in(folder)
+    print(f"## {name}\n", flush=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        bench = Bench(args.target / "release", cache, Path(scratch), args.data or Path(), args.jsonnet, args.trial)
+        figures = SECTIONS[name](bench)
+    print(f"Measured {name} in {time.monotonic() - started:.0f} s.\n", file=sys.stderr)
+    if args.write:
+        write(name, figures)
+
+
+def main() -> None:
+    args, failed = arguments(), []
     for name in args.sections or SECTIONS:
         if SECTIONS[name] in PUBLIC and not args.data:
             print(f"Skipped {name}: it needs --data FOLDER.", file=sys.stderr)
             continue
-        print(f"## {name}\n", flush=True)
-        started = time.monotonic()
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            bench = Bench(args.target / "release", cache, Path(scratch), args.data or Path(), args.jsonnet, args.trial)
-            figures = SECTIONS[name](bench)
-        print(f"Measured {name} in {time.monotonic() - started:.0f} s.\n", file=sys.stderr)
-        if args.write:
-            write(name, figures)
+        try:
+            measure(name, args)
+        except (UnexpectedExit, OSError) as fault:
+            print(fault, file=sys.stderr)
+            failed.append(name)
+    if failed:
+        raise SystemExit(f"Not measured: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

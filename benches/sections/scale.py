@@ -20,9 +20,25 @@ def gaps(bench: Bench) -> str:
     def row(task: str) -> list[str]:
         run = bench.plan(bench.generated(task, size), "--format", "json")
         goal, value, bound = run.first_goal()
-        return [task, goal, number(value), number(bound), f"{1 - bound / value:.2%}", cost(run)]
+        return [task, goal, *against_bound(value, bound), cost(run)]
 
     return table(["Task", "Goal", "Value", "Bound", "Gap", "Time, memory"], map(row, TASKS))
+
+
+def sizing(bench: Bench) -> str:
+    size, _ = bench.sizes(300, 0)
+
+    def row(seed: int) -> list[str]:
+        flags = ("--lose", "zone", "--time-limit", "10s", "--format", "json")
+        run = bench.plan_once("size", bench.generated("buy", size, seed), *flags)
+        _, value, bound = run.first_goal()
+        return [str(seed), *against_bound(value, bound), cost(run)]
+
+    return table(["Seed", "Cost", "Bound", "Gap", "Time, memory"], map(row, (1, 2)))
+
+
+def against_bound(value: float, bound: float) -> list[str]:
+    return [number(value), number(bound), f"{1 - bound / value:.2%}"]
 
 
 def growth(bench: Bench) -> str:
