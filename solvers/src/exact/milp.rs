@@ -79,12 +79,42 @@ pub fn relax(program: &Program, objective: &Sum, budget: &Budget) -> Relaxation 
     };
     match solved.status() {
         HighsModelStatus::Optimal => {
-            let values = solved.get_solution().columns().to_vec();
-            Relaxation::Solved { bound: whole_bound(objective, solved.objective_value()), values }
+            let solution = solved.get_solution();
+            let bound = whole_bound(objective, dual_bound(program, objective, solution.dual_rows()));
+            Relaxation::Solved { bound, values: solution.columns().to_vec() }
         }
         HighsModelStatus::Infeasible => Relaxation::Infeasible,
         _ => Relaxation::Unknown,
     }
+}
+
+/// The least of the objective plus multiples of the rows, over the variables' ranges. That is a bound whatever the
+/// multipliers are, so it owes nothing to HiGHS's tolerances.
+fn dual_bound(program: &Program, objective: &Sum, duals: &[f64]) -> f64 {
+    let (mut costs, mut total, mut magnitude) = (vec![0.0; program.ranges.len()], 0.0, 0.0);
+    let mut add = |sum: &Sum, constant: i64, times: f64| {
+        total += constant as f64 * times;
+        magnitude += (constant as f64 * times).abs();
+        for &(var, factor) in &sum.terms {
+            let (least, most) = program.ranges[var];
+            costs[var.index()] += factor as f64 * times;
+            magnitude += (factor as f64 * times).abs() * least.abs().max(most.abs()) as f64;
+        }
+    };
+    add(objective, 0, 1.0 / objective.divisor() as f64);
+    for (row, dual) in program.rows.iter().zip(duals) {
+        add(&row.sum, row.sum.constant, if row.equal { -dual } else { (-dual).max(0.0) } / scale_of(&row.sum));
+    }
+    let ends = costs.iter().zip(program.ranges.iter());
+    total += ends.map(|(cost, &(least, most))| (cost * least as f64).min(cost * most as f64)).sum::<f64>();
+    // The margin covers the rounding in these sums.
+    total - magnitude * f64::EPSILON * (program.ranges.len() + program.rows.len() + 8) as f64
+}
+
+/// What a row is divided by. A power of two scales exactly, and keeps the factors in the range that HiGHS accepts.
+fn scale_of(row: &Sum) -> f64 {
+    let largest = row.terms.iter().map(|(_, factor)| factor.abs()).max().unwrap_or(1);
+    ((largest / LARGEST_SAFE_FACTOR) as u64).next_power_of_two() as f64
 }
 
 fn build(program: &Program, objective: &Sum, integer: bool, budget: &Budget) -> Option<highs::Model> {
@@ -99,9 +129,7 @@ fn build(program: &Program, objective: &Sum, integer: bool, budget: &Budget) -> 
     };
     let mut problem = variables.minimise(linear(objective, objective.divisor() as f64)).using(good_lp::highs);
     for row in &program.rows {
-        // A power of two scales exactly, and keeps the factors in the range that HiGHS accepts.
-        let largest = row.sum.terms.iter().map(|(_, factor)| factor.abs()).max().unwrap_or(1);
-        let scale = ((largest / LARGEST_SAFE_FACTOR) as u64).next_power_of_two() as f64;
+        let scale = scale_of(&row.sum);
         let (left, right) = (linear(&row.sum, scale), -row.sum.constant as f64 / scale);
         problem.add_constraint(if row.equal { left.eq(right) } else { left.leq(right) });
     }
