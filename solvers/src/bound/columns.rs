@@ -4,8 +4,8 @@
 //! worth, so the row that comes of it is exact.
 
 use highs::{ColProblem, HighsModelStatus, Row, Sense};
-use indexmap::IndexMap;
-use plan_models::Table;
+use indexmap::{IndexMap, IndexSet};
+use plan_models::{MachineId, Table};
 use rustc_hash::FxBuildHasher;
 
 use super::knapsack::{Piece, fill};
@@ -18,6 +18,7 @@ use crate::program::{Program, Sum};
 const MOST_SIZES: usize = 600;
 const MOST_SIZES_IN_WHOLE: usize = 80;
 const MOST_OFFERS: usize = 400;
+const SIZES_PER_NEW_PATTERN: usize = 8;
 /// The search for a pattern grows longer, between these, whenever it finds none.
 const FEWEST_NODES: u64 = 2_000;
 const MOST_NODES: u64 = 400_000;
@@ -47,6 +48,7 @@ pub fn generate(
     problem: &Problem,
     frame: &Frame,
     cover: &Cover,
+    start: &Assignment,
     price: &dyn Fn(ClassId) -> i64,
     budget: &Budget,
 ) -> Option<Patterns> {
@@ -64,8 +66,17 @@ pub fn generate(
     let mut model = master.optimise(Sense::Minimise);
     model.set_option("threads", 1);
     model.set_option("presolve", "off");
+    // New columns leave the basis feasible, which suits the primal method.
+    model.set_option("simplex_strategy", 4);
 
-    let (mut columns, mut best, mut work) = (Vec::new(), None::<(i64, Demand)>, 0);
+    let add = |model: &mut highs::Model, (offer, pattern): &Column, price: f64| {
+        let rows = pattern.iter().map(|&(size, count)| (demands[size], count as f64));
+        model.add_col(price, 0.0.., rows.chain([(stocks[*offer], 1.0)]));
+    };
+    let mut columns = columns_of(problem, start, &sizes, &offers);
+    columns.iter().for_each(|column| add(&mut model, column, offers[column.0].price));
+
+    let (mut best, mut work) = (None::<(i64, Demand)>, 0);
     let mut smoothed = vec![0.0; sizes.len()];
     let (mut inertia, mut nodes) = (0.0, FEWEST_NODES);
     let usage = loop {
@@ -77,28 +88,30 @@ pub fn generate(
         smoothed.iter_mut().zip(duals).for_each(|(old, new)| *old = inertia * *old + (1.0 - inertia) * new.max(0.0));
         let worths: Vec<i64> = smoothed.iter().map(|dual| (dual * SCALE) as i64).collect();
         let amount = worths.iter().zip(&counts).map(|(worth, count)| worth * count).sum();
-        let mut row = Demand { amount, supply: vec![0; problem.classes.len()].into(), wants_slack: true };
-        let (known, mut is_exact) = (columns.len(), true);
+        let mut row =
+            Demand { amount, supply: vec![0; problem.classes.len()].into(), wants_slack: true, is_regional: false };
+        let (known, offer_count, mut is_exact) = (columns.len(), offers.len(), true);
         model = solved.into();
         for (index, offer) in offers.iter_mut().enumerate() {
             let piece =
                 |&(id, most): &(usize, i64)| Piece { needs: problem.needs(sizes[id][0]), worth: worths[id], most, id };
-            let pieces: Vec<_> = offer.takes.iter().map(piece).filter(|piece| piece.worth > 0).collect();
-            let filling = fill(
-                &pieces,
-                frame.room(offer.classes[0]),
-                &mut offer.blend,
-                (offer.price * SCALE * 0.97) as i64,
-                nodes,
-            );
-            work += filling.work;
-            is_exact &= filling.bound <= filling.worth;
-            offer.classes.iter().for_each(|&class| row.supply[class] = filling.bound.min(amount));
-            let earned: f64 = filling.pattern.iter().map(|&(size, count)| duals[size] * count as f64).sum();
-            if earned > (offer.price - rents[index]) * (1.0 + 1e-5) + 1e-9 {
-                let rows = filling.pattern.iter().map(|&(size, count)| (demands[size], count as f64));
-                model.add_col(offer.price, 0.0.., rows.chain([(stocks[index], 1.0)]));
+            let mut pieces: Vec<_> = offer.takes.iter().map(piece).filter(|piece| piece.worth > 0).collect();
+            let (room, enough) = (frame.room(offer.classes[0]), (offer.price * SCALE * 0.97) as i64);
+            // Patterns that share no size improve the program far more than those that are merely next best.
+            for turn in 0..(sizes.len() / SIZES_PER_NEW_PATTERN / offer_count).max(1) {
+                let filling = fill(&pieces, room, &mut offer.blend, enough, nodes);
+                work += filling.work;
+                if turn == 0 {
+                    is_exact &= filling.bound <= filling.worth;
+                    offer.classes.iter().for_each(|&class| row.supply[class] = filling.bound.min(amount));
+                }
+                let earned: f64 = filling.pattern.iter().map(|&(size, count)| duals[size] * count as f64).sum();
+                if budget.clock.has_ended() || earned <= (offer.price - rents[index]) * (1.0 + 1e-5) + 1e-9 {
+                    break;
+                }
+                pieces.retain(|piece| filling.pattern.iter().all(|&(size, _)| size != piece.id));
                 columns.push((index, filling.pattern));
+                add(&mut model, &columns[columns.len() - 1], offer.price);
             }
         }
         let alone = Cover { rows: vec![row], counts: cover.counts.clone() };
@@ -198,6 +211,28 @@ fn offers(
 }
 
 type Column = (usize, Vec<(usize, i64)>);
+
+/// What the machines hold in `assignment`, each pattern once.
+fn columns_of(problem: &Problem, assignment: &Assignment, sizes: &[Size], offers: &[Offer]) -> Vec<Column> {
+    let mut patterns: Table<MachineId, Vec<(usize, i64)>> = vec![Vec::new(); problem.class_of.len()].into();
+    for (size, kinds) in sizes.iter().enumerate() {
+        let replicas = kinds.iter().flat_map(|kind| kind.replicas.clone());
+        for machine in replicas.filter_map(|replica| assignment.machines[replica.into()]) {
+            match patterns[machine].last_mut() {
+                Some((last, count)) if *last == size => *count += 1,
+                _ => patterns[machine].push((size, 1)),
+            }
+        }
+    }
+    let machines = |offer: &Offer| {
+        offer.classes.iter().flat_map(|&class| problem.classes[class].machines.clone()).collect::<Vec<_>>()
+    };
+    let all =
+        offers.iter().enumerate().flat_map(|(index, offer)| machines(offer).into_iter().map(move |it| (index, it)));
+    let used =
+        all.map(|(index, machine)| (index, std::mem::take(&mut patterns[machine]))).filter(|it| !it.1.is_empty());
+    used.collect::<IndexSet<_, FxBuildHasher>>().into_iter().take(sizes.len()).collect()
+}
 
 /// Takes each pattern as often as the program does, rounded, for as long as its replicas last.
 fn sketch(problem: &Problem, sizes: &[Size], offers: &[Offer], mut columns: Vec<(Column, f64)>) -> Assignment {

@@ -6,18 +6,22 @@ use plan_models::Table;
 use super::demands;
 use crate::problem::{ClassId, Frame, Problem};
 
+#[derive(Clone)]
 pub struct Cover {
     pub rows: Vec<Demand>,
     /// The least and the most machines of each class that are used.
     pub counts: Table<ClassId, (i64, i64)>,
 }
 
+#[derive(Clone)]
 pub struct Demand {
     pub amount: i64,
     /// What one machine of each class supplies; at most `amount`.
     pub supply: Table<ClassId, i64>,
     /// It adds up one resource, so every bit to spare makes packing easier.
     pub wants_slack: bool,
+    /// It is about one domain of a spread.
+    pub is_regional: bool,
 }
 
 impl Cover {

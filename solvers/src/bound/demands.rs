@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use plan_models::{RoleId, Table};
+use rustc_hash::FxHashMap;
 
 use super::cover::Demand;
-use crate::problem::{ClassId, Frame, Kind, PartitionId, Problem, SetId, fitting};
+use crate::problem::{ClassId, Frame, Kind, PartitionId, Problem, SetId, Shape, fitting};
 
 const MOST_GROUPS: usize = 24;
 const MOST_PIECE_SIZES: usize = 12;
@@ -33,7 +34,10 @@ pub fn all(problem: &Problem, frame: &Frame) -> Vec<Demand> {
         rows.add_group(&confined.copied().collect::<Vec<_>>(), &|class| set.contains(class));
     }
     rows.add_limits();
+    rows.add_rivals(&|role| problem.model.roles[role].replicas.min.into(), &|class| usable[class]);
+    let first_regional = rows.rows.len();
     rows.add_domains(&usable);
+    rows.rows[first_regional..].iter_mut().for_each(|row| row.is_regional = true);
     rows.rows
 }
 
@@ -49,7 +53,12 @@ impl Rows<'_> {
             let room = self.frame.room(class);
             if room.iter().any(|&room| room < 0) { 0 } else { supply(class, room).min(amount) }
         };
-        (amount > 0).then(|| Demand { amount, supply: self.problem.classes.ids().map(of_class).collect(), wants_slack })
+        (amount > 0).then(|| Demand {
+            amount,
+            supply: self.problem.classes.ids().map(of_class).collect(),
+            wants_slack,
+            is_regional: false,
+        })
     }
 
     /// `kinds` must fit on the classes that are `allowed`.
@@ -134,6 +143,22 @@ impl Rows<'_> {
         }
     }
 
+    /// Roles that keep off each other's machines need machines of their own for their `replicas`.
+    fn add_rivals(&mut self, replicas: &dyn Fn(RoleId) -> i64, allowed: &dyn Fn(ClassId) -> bool) {
+        let problem = self.problem;
+        let alone = |role| num_integer::div_ceil(replicas(role), problem.most_per_machine[role].max(1));
+        let mut known = FxHashMap::default();
+        let mut machines = |tally| {
+            *known.entry(tally).or_insert_with(|| problem.tallies[tally].roles.iter().map(alone).fold(0, i64::max))
+        };
+        let apart = problem.forms.iter().filter(|form| {
+            matches!(form.shape, Shape::Beside(0)) && form.weight.is_none() && problem.partition(form).by_machine
+        });
+        let pairs = apart.filter_map(|form| Some(machines(form.own) + machines(form.others?)));
+        let most = pairs.chain(problem.model.roles.ids().map(alone)).fold(0, i64::max);
+        self.rows.extend(self.demand(most, false, |class, _| allowed(class).into()).filter(|_| most > 1));
+    }
+
     /// Each domain must have room for its share of the roles that are spread.
     fn add_domains(&mut self, usable: &Table<ClassId, bool>) {
         let problem = self.problem;
@@ -152,6 +177,7 @@ impl Rows<'_> {
                 (anywhere || usable[class])
                     && problem.partitions[partition].domain_of[problem.classes[class].machines[0]] == domain
             };
+            self.add_rivals(&|role| roles.get(&role).copied().unwrap_or(0), &inside);
             for resource in 0..problem.resources {
                 let amount = roles.iter().map(|(&role, least)| problem.model.roles[role].needs[resource] * least).sum();
                 self.rows.extend(self.demand(

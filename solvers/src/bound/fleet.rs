@@ -34,11 +34,17 @@ pub fn lowest_price(cover: &Cover, price: impl Fn(ClassId) -> i64, budget: Optio
     let step = optional.iter().fold(0, |gcd, &class| price(class).gcd(&gcd)).max(1);
     let mut bound = certain + Integer::next_multiple_of(&more, &step);
     if let Some(budget) = budget.filter(|_| optional.len() > 1) {
-        let (program, objective, _) = purchase(cover, &cover.counts, &price, |_| 1.0);
-        milp::minimise(&program, &objective, budget, &mut |finding| match finding {
-            Finding::Bound(higher) if higher < i64::MAX => bound = bound.max(higher),
-            _ => {}
-        });
+        // Without the regional rows the domains' machines are alike, and their price is proven far sooner.
+        let rows: Vec<_> = cover.rows.iter().filter(|row| !row.is_regional).cloned().collect();
+        let overall = (rows.len() < cover.rows.len()).then(|| Cover { rows, counts: cover.counts.clone() });
+        for cover in overall.iter().chain([cover]) {
+            let (mut program, objective, _) = purchase(cover, &cover.counts, &price, |_| 1.0);
+            program.at_most(bound, &objective);
+            milp::minimise(&program, &objective, budget, &mut |finding| match finding {
+                Finding::Bound(higher) if higher < i64::MAX => bound = bound.max(higher),
+                _ => {}
+            });
+        }
     }
     bound
 }

@@ -99,7 +99,8 @@ impl Tree<'_> {
             self.found.pattern.clone_from(&self.taken);
         }
         for (position, &(piece, size)) in self.order.iter().enumerate().skip(first) {
-            if worth as f64 + left * (piece.worth as f64 / size) < self.found.worth as f64 {
+            // Worths are whole, so a better filling is better by 1.
+            if worth as f64 + left * (piece.worth as f64 / size) < self.found.worth as f64 + 0.5 {
                 return;
             }
             if piece.needs.iter().zip(&self.room).any(|(need, room)| need > room) {

@@ -3,6 +3,7 @@
 mod columns;
 mod cover;
 mod demands;
+mod expression;
 mod fleet;
 mod knapsack;
 mod moves;
@@ -10,7 +11,9 @@ mod procurement;
 mod roles;
 
 use plan_models::{Measure, ResourceId, RoleId};
+use rustc_hash::FxHashMap;
 
+pub use columns::Patterns;
 pub use cover::{Cover, Demand};
 pub use fleet::cheapest_fleet;
 pub use procurement::{Offer, Procurement, Quote, Tender};
@@ -31,21 +34,20 @@ pub fn impossibility(problem: &Problem, frame: &Frame, cover: &Cover) -> Option<
     roles::one_that_cannot_fit(problem, frame).map(|role| vec![role]).or_else(|| in_general().then(Vec::new))
 }
 
-/// Adds the row that patterns give to `cover`, if `goal` is the price of the fleet, and returns their sketch.
-pub fn tighten(
+/// What patterns say of `goal`, if it is the price of the fleet. The first are those of `start`.
+pub fn patterns(
     problem: &Problem,
     goal: usize,
     frame: &Frame,
-    cover: &mut Cover,
+    cover: &Cover,
+    start: &Assignment,
     budget: &Budget,
-) -> Option<Assignment> {
-    let patterns = match problem.minimised(goal)? {
-        Measure::Cost => columns::generate(problem, frame, cover, &|class| problem.classes[class].cost, budget),
-        Measure::MachineCount => columns::generate(problem, frame, cover, &|_| 1, budget),
+) -> Option<Patterns> {
+    match problem.minimised(goal)? {
+        Measure::Cost => columns::generate(problem, frame, cover, start, &|class| problem.classes[class].cost, budget),
+        Measure::MachineCount => columns::generate(problem, frame, cover, start, &|_| 1, budget),
         _ => None,
-    }?;
-    cover.rows.push(patterns.row);
-    Some(patterns.sketch)
+    }
 }
 
 /// A bound on the score of `goal` within `frame`. With a `budget`, it takes longer and may be higher.
@@ -55,13 +57,16 @@ pub fn lowest(problem: &Problem, goal: usize, frame: &Frame, cover: &Cover, budg
     let Some(ours) = &problem.graph.goals[goal] else {
         return lowest_measure(problem, &model.goals[goal].measure, maximize, (frame, cover), budget);
     };
-    let lowest = |measure: BuiltIn| match measure {
-        BuiltIn::RulePenalty => roles::least_penalty(problem),
-        _ => lowest_measure(problem, &measure.measure(), false, (frame, cover), budget).unwrap_or(0),
+    let bounded = |&measure: &BuiltIn| match measure {
+        BuiltIn::RulePenalty => (measure, roles::least_penalty(problem)),
+        _ => (measure, lowest_measure(problem, &measure.measure(), false, (frame, cover), budget).unwrap_or(0)),
     };
+    let measures: FxHashMap<_, _> = problem.graph.measures.iter().map(bounded).collect();
+    let lowest = |measure: BuiltIn| measures[&measure];
     // The graph's ranges hold for the model's machines only.
     let (least, most) = problem.has_all_machines().then(|| problem.graph.range(&ours.sum, lowest))?;
-    Some(if maximize { -most } else { least })
+    let coupled = budget.and_then(|budget| expression::least(problem, &ours.sum, problem.sign(goal), &lowest, budget));
+    coupled.max(Some(if maximize { -most } else { least }))
 }
 
 fn lowest_measure(
@@ -73,9 +78,7 @@ fn lowest_measure(
 ) -> Option<i64> {
     let model = problem.model;
     Some(match measure {
-        Measure::Replicas(roles) if maximize => {
-            -roles.iter().map(|role| roles::most_replicas(problem, frame, role)).sum::<i64>()
-        }
+        Measure::Replicas(roles) if maximize => -roles::most_replicas(problem, frame, roles),
         Measure::Replicas(roles) => roles.iter().map(|role| i64::from(model.roles[role].replicas.min)).sum(),
         Measure::Changes | Measure::Expression(_) => return None,
         _ if maximize => return None,

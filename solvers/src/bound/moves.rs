@@ -4,13 +4,20 @@ use plan_models::{MachineId, Table};
 use rustc_hash::FxHashMap;
 
 use super::Cover;
+use super::knapsack::{Piece, fill};
 use crate::exact::Budget;
 use crate::exact::milp::{self, Relaxation};
 use crate::problem::{Frame, Kind, Problem};
 use crate::program::{Program, Sum};
 
 pub fn fewest(problem: &Problem, frame: &Frame, cover: &Cover, budget: Option<&Budget>) -> i64 {
-    let shed: Table<MachineId, i64> = problem.natives.ids().map(|machine| to_fit(problem, frame, machine)).collect();
+    let shed = |machine| match to_fit(problem, frame, machine) {
+        roughly @ 1.. if budget.is_some_and(|it| !it.clock.has_ended()) => {
+            roughly.max(to_fit_whole(problem, frame, machine))
+        }
+        roughly => roughly,
+    };
+    let shed: Table<MachineId, i64> = problem.natives.ids().map(shed).collect();
     let fleet_is_limited = frame.cost < i64::MAX || frame.machine_count < i64::MAX;
     let closing =
         budget.filter(|_| fleet_is_limited).and_then(|budget| to_shrink(problem, frame, cover, &shed, budget));
@@ -50,6 +57,17 @@ fn to_fit(problem: &Problem, frame: &Frame, machine: MachineId) -> i64 {
         paid as i64
     };
     frame.room(problem.class_of[machine]).iter().enumerate().map(for_resource).max().unwrap_or(0)
+}
+
+/// The same with whole replicas, and all resources at once.
+fn to_fit_whole(problem: &Problem, frame: &Frame, machine: MachineId) -> i64 {
+    const NODES: u64 = 1_000;
+    let room = frame.room(problem.class_of[machine]);
+    let piece = |kind: &Kind| Piece { needs: problem.needs(kind), worth: kind.move_cost, most: 1, id: 0 };
+    let pieces: Vec<_> = stayers(problem, machine).map(piece).filter(|piece| piece.worth > 0).collect();
+    let mut blend = vec![1.0 / room.len() as f64; room.len()];
+    let kept = if room.iter().any(|&room| room < 0) { 0 } else { fill(&pieces, room, &mut blend, 0, NODES).bound };
+    pieces.iter().map(|piece| piece.worth).sum::<i64>() - kept
 }
 
 /// Each role's worst limit of its own; different roles need different moves.

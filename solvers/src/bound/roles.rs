@@ -1,6 +1,6 @@
 //! Counting one role or one rule at a time.
 
-use plan_models::{MachineId, RoleId};
+use plan_models::{MachineId, RoleId, RoleSet};
 use rustc_hash::FxHashMap;
 
 use crate::problem::{Form, Frame, Problem, Shape, fitting};
@@ -30,19 +30,25 @@ pub fn some_rule_must_break(problem: &Problem) -> bool {
     problem.forms.iter().any(|form| form.weight.is_none() && least_violations(problem, form) > 0)
 }
 
-/// The most replicas of `role` that fit beside what the other roles need.
-pub fn most_replicas(problem: &Problem, frame: &Frame, role: RoleId) -> i64 {
+/// The most replicas of `roles` that fit, each role beside what the others need.
+pub fn most_replicas(problem: &Problem, frame: &Frame, roles: &RoleSet) -> i64 {
     let model = problem.model;
-    let mut most = most_replicas_up_to(problem, frame, role, model.roles[role].replicas.max.into(), |_| true);
-    for (resource, &need) in model.roles[role].needs.iter().enumerate().filter(|_| problem.has_all_machines()) {
+    let spare = |resource: usize| {
         let room =
             |class| i128::from(frame.room(class)[resource].max(0)) * problem.classes[class].machines.len() as i128;
-        let taken = |other| i128::from(model.roles[other].needs[resource] * needed(problem, other));
-        let others: i128 = model.roles.ids().filter(|&other| other != role).map(taken).sum();
-        let left = problem.classes.ids().map(room).sum::<i128>() - others;
-        most = left.checked_div(need.into()).map_or(most, |fit| fit.clamp(0, most.into()) as i64);
-    }
-    most
+        let taken = |role| i128::from(model.roles[role].needs[resource]) * i128::from(needed(problem, role));
+        problem.classes.ids().map(room).sum::<i128>() - model.roles.ids().map(taken).sum::<i128>()
+    };
+    let spares: Vec<_> = (0..if problem.has_all_machines() { problem.resources } else { 0 }).map(spare).collect();
+    let of_role = |role| {
+        let alone = most_replicas_up_to(problem, frame, role, model.roles[role].replicas.max.into(), |_| true);
+        let more = spares
+            .iter()
+            .zip(&model.roles[role].needs)
+            .filter_map(|(spare, &need)| spare.checked_div_euclid(need.into()));
+        more.fold(alone, |most, more| (more + i128::from(needed(problem, role))).clamp(0, most.into()) as i64)
+    };
+    roles.iter().map(of_role).sum()
 }
 
 pub fn least_penalty(problem: &Problem) -> i64 {

@@ -4,6 +4,7 @@
 mod build;
 mod ground;
 mod node;
+mod ramps;
 mod roots;
 mod state;
 mod symmetry;
@@ -18,6 +19,7 @@ pub use node::{
     BuiltIn, Column, ColumnId, Linear, ListId, Lit, Nearness, Node, NodeId, RootId, VariableId, Weights, WeightsId,
     Who, quotient,
 };
+pub use ramps::{Ramp, Ramps, Source};
 pub use roots::Root;
 pub use state::{Cause, Circuit, Evaluation};
 

@@ -45,7 +45,7 @@ impl Problem<'_> {
     pub(super) fn add_kinds(&mut self, eligibility: &Eligibility) {
         let large_enough = self.large_enough(eligibility);
         for (id, role) in self.model.roles.entries() {
-            let home = |index: u32| role.current.get(index as usize).copied().flatten();
+            let home = |index: u32| role.home(index as usize);
             let mut replicas: Vec<_> = (0..role.replicas.max)
                 .map(|index| (self.traits(eligibility, (id, large_enough[id]), index, home(index)), index))
                 .collect();

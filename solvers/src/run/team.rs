@@ -52,6 +52,14 @@ impl<'p> Team<'p> {
         self.searches.iter().any(Search::has_tried_every_tactic)
     }
 
+    pub fn melts(&self) -> bool {
+        self.searches.iter().any(Search::melts)
+    }
+
+    pub fn fewest_violations(&self) -> usize {
+        self.searches.iter().map(Search::violation_count).min().unwrap_or(0)
+    }
+
     pub fn suspects(&self) -> Vec<RoleId> {
         self.searches.iter().map(Search::suspects).min_by_key(Vec::len).unwrap_or_default()
     }

@@ -17,9 +17,9 @@ const SAMPLES: usize = 600;
 const DEPARTURE_TOLL: f64 = 4.5;
 const MAKE_WAY_CHANCE: f32 = 0.06;
 
-type Shifts = SmallVec<[(ReplicaId, MachineId); 8]>;
+pub type Shifts = SmallVec<[(ReplicaId, MachineId); 8]>;
 
-enum Proposal {
+pub enum Proposal {
     Shifts(Shifts),
     Picks(SmallVec<[(VariableId, i64); 2]>),
 }
@@ -43,7 +43,7 @@ impl Search<'_> {
         let (before, mut changes) = (self.state.score()[goal], Vec::new());
         for _ in 0..SAMPLES {
             if let Some(proposal) = self.propose() {
-                let undo = self.carry_out(&proposal);
+                let (undo, _) = self.carry_out(&proposal);
                 changes.push(self.state.score()[goal].abs_diff(before));
                 self.carry_out(&undo);
             }
@@ -62,7 +62,7 @@ impl Search<'_> {
 
     /// How many more replicas are away after the step. There are far more ways to leave than to return, so without a
     /// toll on it heat alone would scatter them all.
-    fn departures(&self, proposal: &Proposal) -> f64 {
+    pub(super) fn departures(&self, proposal: &Proposal) -> f64 {
         let Proposal::Shifts(shifts) = proposal else { return 0.0 };
         let leaves = |&(replica, to): &(ReplicaId, MachineId)| {
             i8::from(self.state.is_at_home(replica)) - i8::from(self.state.homes[replica] == Some(to))
@@ -73,7 +73,8 @@ impl Search<'_> {
     fn temperature(&self, aim: &Aim) -> f64 {
         let hot = self.scale.typical * 10.0;
         let cold = (self.scale.small * 0.2).min(hot * 0.0005);
-        hot * (cold / hot).powf(aim.progress)
+        // The sieve does the cooling where there is one.
+        hot * (cold / hot).powf(if self.sieve.is_some() { 1.0 } else { aim.progress })
     }
 
     pub(super) fn anneal(&mut self, aim: &Aim) {
@@ -85,7 +86,7 @@ impl Search<'_> {
             if !self.may_pass(&proposal, aim.goal, tolerated) {
                 continue;
             }
-            let undo = self.carry_out(&proposal);
+            let (undo, _) = self.carry_out(&proposal);
             match (self.state.violation_count() == 0).then(|| self.state.score()) {
                 Some(after) if is_within(&after, &score, aim.goal, tolerated) => score = after,
                 _ => drop(self.carry_out(&undo)),
@@ -109,28 +110,30 @@ impl Search<'_> {
         }
         // Replicas that trade places may each make up for the other, so now and then the rules are not asked first.
         (shifts.len() > 1 && self.rng.u8(..8) == 0)
-            || shifts.iter().all(|&(replica, to)| {
-                self.work += self.rule_work[self.problem.kind(replica).role];
-                self.state.price(replica, to).strain < 0.5
-            })
+            || shifts.iter().all(|&(replica, to)| self.strain_of(replica, to) < 0.5)
     }
 
-    /// Returns what undoes it.
-    fn carry_out(&mut self, proposal: &Proposal) -> Proposal {
+    /// What moving `replica` alone adds to the strain on the rules.
+    pub(super) fn strain_of(&mut self, replica: ReplicaId, to: MachineId) -> f32 {
+        self.work += self.rule_work[self.problem.kind(replica).role];
+        self.state.price(replica, to).strain
+    }
+
+    /// Returns what undoes it, and the strain that it adds to the rules.
+    pub(super) fn carry_out(&mut self, proposal: &Proposal) -> (Proposal, f32) {
         match proposal {
             Proposal::Shifts(shifts) => {
                 let undo =
                     shifts.iter().map(|&(replica, _)| (replica, self.state.machine(replica).expect("it is placed")));
                 let undo = undo.collect();
-                shifts.iter().for_each(|&(replica, to)| _ = self.shift(replica, Some(to)));
-                Proposal::Shifts(undo)
+                (Proposal::Shifts(undo), shifts.iter().map(|&(replica, to)| self.shift(replica, Some(to)).strain).sum())
             }
             Proposal::Picks(picks) => {
                 self.work += 60;
                 let undo =
                     picks.iter().map(|&(variable, _)| (variable, self.state.assignment.picks[variable])).collect();
                 picks.iter().for_each(|&(variable, value)| self.state.pick(variable, value));
-                Proposal::Picks(undo)
+                (Proposal::Picks(undo), 0.0)
             }
         }
     }

@@ -13,7 +13,10 @@ use crate::problem::Score;
 const LOCAL_PATIENCE: u64 = 30;
 const GLOBAL_PATIENCE: u64 = 50;
 const HOMEWARD_PATIENCE: u64 = 3000;
-/// A power of two, so that the price comes back exactly.
+
+const RESTART_PATIENCE: u64 = 300;
+const RATIONED_PATIENCE: u64 = 500;
+const MOLTEN_PATIENCE: u64 = 1000;
 const DISCOUNT: f32 = 8.0;
 const MOST_DISCOUNTS: i32 = 12;
 /// Per machine.
@@ -37,6 +40,14 @@ impl Search<'_> {
     pub(super) fn advance(&mut self, aim: &Aim, exchange: &mut Exchange) {
         self.work += 20;
         let Some(attempt) = &mut self.attempt else { return self.begin_attempt(aim) };
+        if self.kicked.is_some_and(|(tactic, ..)| tactic == Tactic::Ration)
+            && self.state.moves >= self.accepted_score[aim.goal]
+        {
+            if !self.recall() {
+                self.go_back();
+            }
+            return;
+        }
         let is_local = attempt.reach == Reach::Local;
         let ejecting = self.ejecting && !is_local && !self.waiting.is_empty();
         if let Some(&replica) = self.waiting.last().filter(|_| !ejecting) {
@@ -64,15 +75,23 @@ impl Search<'_> {
     }
 
     fn begin_attempt(&mut self, aim: &Aim) {
+        if self.melt(aim) {
+            return;
+        }
+        if self.melt.is_some() {
+            return self.attempt = Some(Attempt::new(Reach::Global, MOLTEN_PATIENCE));
+        }
         let score = self.accepted_score[aim.goal];
         if let Some((tactic, work, before)) = self.kicked {
             self.tactics.book(tactic, self.work - work, (before - score).max(0) as f64);
         }
-        let tactic = self.tactics.next();
+        let tactic = if self.is_stale(aim) { Tactic::Restart } else { self.tactics.next() };
         self.kicked = Some((tactic, self.work, score));
         let patience = |search: &Self, reach| match reach {
             Reach::Local => LOCAL_PATIENCE,
             Reach::Global if tactic == Tactic::AllHome => HOMEWARD_PATIENCE,
+            Reach::Global if tactic == Tactic::Restart => RESTART_PATIENCE,
+            Reach::Global if tactic == Tactic::Ration => RATIONED_PATIENCE,
             // Every 2^n-th failure earns the next attempt 2^n times the steps.
             Reach::Global => GLOBAL_PATIENCE << (search.failures + 1).trailing_zeros(),
         };
@@ -85,7 +104,7 @@ impl Search<'_> {
 
     /// A repair that is stuck with far fewer moves than the accepted assignment goes on at a lower price for them.
     fn may_move_more(&mut self, aim: &Aim) -> bool {
-        let is_homeward = self.kicked.is_some_and(|(tactic, ..)| tactic == Tactic::AllHome);
+        let is_homeward = self.kicked.is_some_and(|(tactic, ..)| matches!(tactic, Tactic::AllHome | Tactic::Restart));
         let is_ahead =
             is_homeward && self.state.moves < self.accepted_score[aim.goal] / 4 * 3 && self.discounts < MOST_DISCOUNTS;
         if is_ahead {
@@ -106,11 +125,17 @@ impl Search<'_> {
     fn conclude(&mut self, aim: &Aim) {
         let score = self.state.score();
         if self.best.is_some() {
-            let tolerated = if self.tactics.anneals() { self.tolerated_loss(aim) } else { 0 };
+            let tolerated = match self.kicked {
+                _ if self.melt.is_some() => 0,
+                Some((Tactic::Restart, ..)) => i64::MAX,
+                _ if self.tactics.anneals() => self.tolerated_loss(aim),
+                _ => 0,
+            };
             if !is_within(&score, &self.accepted_score, aim.goal, tolerated) {
                 return self.go_back();
             }
             if score[..=aim.goal] < self.accepted_score[..=aim.goal] {
+                self.descent.1 = self.work;
                 (self.boldness, self.failures) = ((self.boldness * 1.5).clamp(0.0001, 0.5), 0);
             }
         }
@@ -164,7 +189,8 @@ impl Search<'_> {
 
     /// The state must be the accepted one.
     pub(super) fn end_attempt(&mut self) {
-        self.weights.prices.moves *= DISCOUNT.powi(std::mem::take(&mut self.discounts));
+        (self.weights.prices.moves, self.discounts, self.melt) = (self.move_price, 0, None);
+        self.last_traded.clear();
         self.state.touched.clear();
         self.state.repicked.clear();
         self.state.close_idle();

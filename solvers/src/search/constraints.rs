@@ -36,6 +36,7 @@ impl<'p> Search<'p> {
         };
         if !mended {
             self.weights.raise_root(&mut self.state, root, raise);
+            self.weights.count_raise(&mut self.state);
         }
         if !mended && let Some(role) = pick(&mut self.rng, &self.elastic) {
             let more = self.rng.bool();

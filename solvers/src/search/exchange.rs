@@ -205,6 +205,7 @@ impl Search<'_> {
         }
         loss += strain(self) - before + self.weights.prices.moves * (self.state.moves - moves) as f32;
         if loss < 0.0 {
+            self.last_traded = trade.shifts.iter().map(|shift| shift.0).collect();
             return true;
         }
         for &(replica, to) in &trade.shifts {

@@ -1,23 +1,48 @@
 //! Kicks that save moves, by sending replicas back to where they run now.
 
-use plan_models::MachineId;
+use plan_models::{MachineId, Measure};
 
-use super::Search;
 use super::id_set::{pick, scatter};
 use super::kicks::Reach;
+use super::{Aim, Search};
 use crate::problem::ReplicaId;
 
 /// Swapping a whole machine takes a long repair, so it is tried only now and then.
 const REOPEN_CHANCE: f32 = 0.2;
+/// Of a restart.
+const OTHER_FLEET_CHANCE: f32 = 0.7;
+/// The least work without a gain before a restart.
+const WAIT_PER_REPLICA: u64 = 30_000;
 
 impl Search<'_> {
     /// Repair then moves again only what it has to, the cheapest first.
     pub(super) fn send_all_home(&mut self) -> Option<Reach> {
         let deserted = if self.failures.is_multiple_of(2) { self.prefer_homes() } else { Vec::new() };
+        Some(self.go_home_without(deserted))
+    }
+
+    /// Whether the goal is fewer moves, and those have not fallen for longer than it took to bring them here.
+    pub(super) fn is_stale(&self, aim: &Aim) -> bool {
+        let (began, gained) = self.descent;
+        let wait = gained - began + WAIT_PER_REPLICA * self.problem.replicas.len() as u64;
+        self.problem.minimised(aim.goal) == Some(&Measure::Moves) && self.work - gained > wait
+    }
+
+    /// Sends all home, on another fleet if the earlier goals leave a choice.
+    pub(super) fn restart(&mut self, aim: &Aim) -> Option<Reach> {
+        self.descent = (self.work, self.work);
+        let limits = [(Measure::Cost, self.frame.cost), (Measure::MachineCount, self.frame.machine_count)];
+        let limit =
+            limits.into_iter().find(|&(_, most)| most < i64::MAX).filter(|_| self.rng.f32() < OTHER_FLEET_CHANCE);
+        let deserted = limit.and_then(|(measure, most)| self.change_fleet(&aim.cover, &measure, most, true));
+        Some(self.go_home_without(deserted.unwrap_or_default()))
+    }
+
+    fn go_home_without(&mut self, deserted: Vec<MachineId>) -> Reach {
         let away = self.state.away.to_vec();
         away.into_iter().for_each(|replica| self.go_home(replica));
         self.evacuate(deserted);
-        Some(Reach::Global)
+        Reach::Global
     }
 
     /// Opens closed machines that more replicas call home than like ones in use, and returns those.

@@ -47,6 +47,10 @@ impl Search<'_> {
                 self.anneal(aim);
                 None
             }
+            Tactic::Sift => {
+                self.sift(aim);
+                None
+            }
             Tactic::Nudge => self.nudge(&problem.graph.goals[aim.goal].as_ref()?.sum, !goal.maximize),
             Tactic::Grow => {
                 let Measure::Replicas(roles) = &goal.measure else { return None };
@@ -73,6 +77,9 @@ impl Search<'_> {
             }
             Tactic::AllHome => self.send_all_home(),
 
+            Tactic::Restart => self.restart(aim),
+            Tactic::Ration => self.recall().then_some(Reach::Global),
+            Tactic::Refleet => self.refleet(aim),
             Tactic::OneHome => self.send_home(),
             Tactic::MendPreference => self.mend_preference(),
             Tactic::Displace => self.displace(),

@@ -13,11 +13,16 @@ mod homing;
 mod id_set;
 mod kicks;
 mod levels;
+mod melt;
 mod parcels;
 mod peaks;
+mod recall;
+mod refleet;
 mod repair;
 mod reshape;
 mod rules;
+mod sieve;
+mod sift;
 mod standing;
 mod state;
 mod tactics;
@@ -32,7 +37,9 @@ use self::attempt::Attempt;
 use self::exchange::Exchange;
 use self::id_set::IdSet;
 use self::kicks::Reach;
+use self::melt::Melt;
 use self::rules::Change;
+use self::sieve::Sieve;
 pub use self::standing::{Mender, Standing};
 use self::state::State;
 use self::tactics::{Tactic, Tactics};
@@ -51,6 +58,8 @@ pub struct Aim {
     pub bound: i64,
     /// How much of its effort is spent, from 0 to 1.
     pub progress: f64,
+    /// Whether the search has the time to go through invalid assignments for most of it.
+    pub may_melt: bool,
 }
 
 /// A valid assignment.
@@ -95,6 +104,17 @@ pub struct Search<'p> {
     boldness: f64,
     /// Global attempts that have failed in a row.
     failures: u64,
+    /// What a move weighs between attempts.
+    move_price: f32,
+    /// The replicas of the last trade.
+    last_traded: smallvec::SmallVec<[ReplicaId; 4]>,
+
+    /// The work done when the present descent began, and when it last gained.
+    descent: (u64, u64),
+    sieve: Option<Box<Sieve>>,
+    /// While there is one, the state may be invalid between attempts.
+    melt: Option<Melt>,
+
     /// How often this attempt has lowered the price of a move.
     discounts: i32,
     tactics: Tactics,
@@ -148,6 +168,12 @@ impl<'p> Search<'p> {
             boldness: 0.5,
             failures: 0,
             discounts: 0,
+            move_price: 0.0,
+            last_traded: Default::default(),
+
+            descent: (0, 0),
+            sieve: None,
+            melt: None,
             tactics: Tactics::new(problem, aim.goal),
             kicked: None,
             waiting: Vec::new(),
@@ -163,6 +189,7 @@ impl<'p> Search<'p> {
             ranked: Vec::new(),
         };
         search.weights.prices = Prices::new(problem, aim.goal);
+        search.move_price = search.weights.prices.moves;
         search.worth = problem.replicas.iter().map(|member| search.weights.sizes[member.kind]).collect();
         search.state.load(start);
         search.provision(&aim.cover);
@@ -194,7 +221,7 @@ impl<'p> Search<'p> {
     /// Goes on from `found`.
     pub fn adopt(&mut self, found: &Found) {
         self.waiting.clear();
-        self.kicked = None;
+        (self.kicked, self.descent.1) = (None, self.work);
         self.accepted.clone_from(&found.assignment);
         self.accepted_score.clone_from(&found.score);
         self.state.load(&found.assignment);
@@ -208,6 +235,8 @@ impl<'p> Search<'p> {
         (self.frame, self.reframed) = (aim.frame.clone(), true);
         self.adopt(found);
         self.weights.prices = Prices::new(problem, aim.goal);
+        self.move_price = self.weights.prices.moves;
+        self.descent = (self.work, self.work);
         (self.boldness, self.failures, self.tactics) = (0.5, 0, Tactics::new(problem, aim.goal));
         self.independent = false;
         self.state.goal_prices.clear();
@@ -220,6 +249,10 @@ impl<'p> Search<'p> {
                 let price = Prices::importance(goal, aim.goal) * problem.sign(goal) as f32 / self.scale.typical as f32;
                 self.state.goal_prices.push((goal, price));
             }
+        }
+        self.sieve = self.fitting_sieve(aim.goal).map(Box::new);
+        if self.sieve.is_some() {
+            self.tactics.add(Tactic::Sift, 4.0);
         }
         self.keep_peaks(aim.goal);
         self.end_attempt();
@@ -248,17 +281,27 @@ impl<'p> Search<'p> {
 
     /// Whether it goes through worse assignments on purpose, and so must not be led by another search.
     pub fn goes_its_own_way(&self) -> bool {
-        self.independent || (self.best.is_some() && self.tactics.anneals())
+        let is_hot = if self.sieve.is_some() { self.melt.is_some() } else { self.tactics.anneals() };
+        self.independent || (self.best.is_some() && is_hot)
+    }
+
+    pub fn melts(&self) -> bool {
+        self.sieve.is_some()
     }
 
     pub fn has_tried_every_tactic(&self) -> bool {
-        self.tactics.are_all_tried()
+        self.melt.is_none() && self.tactics.are_all_tried()
     }
 
     /// From now on, replicas of the roles in `stuck` do not leave their homes.
     pub fn hold(&mut self, stuck: &[RoleId]) {
         self.held.grow(if stuck.is_empty() { 0 } else { self.problem.kinds.len() });
         self.held.extend(stuck.iter().flat_map(|&role| self.problem.kinds_of(role)).map(|kind| kind.index()));
+    }
+
+    /// Counts the replicas without a machine too.
+    pub fn violation_count(&self) -> usize {
+        self.state.violation_count() + self.waiting.len()
     }
 
     /// The roles in the violations that are left.

@@ -29,7 +29,8 @@ impl<'p> Search<'p> {
             let hosted = pick(&mut self.rng, &self.state.hosted[machine]).expect("an overloaded machine is used");
             self.list_partners(exchange, machine, &Blame { replica: hosted, toward: None }, false);
             if !self.trade(exchange, machine, None) {
-                self.weights.raise_machine(&mut self.state, machine, raise);
+                self.weights.raise_machine(&self.state, machine, raise);
+                self.weights.count_raise(&mut self.state);
                 self.try_another_count(self.problem.kind(hosted).role, false);
             }
             return;
@@ -45,6 +46,7 @@ impl<'p> Search<'p> {
         let mended = self.blame(form, domain).is_some_and(|blame| self.mend(exchange, &blame));
         if !mended {
             self.weights.raise_form(&mut self.state, form, raise);
+            self.weights.count_raise(&mut self.state);
             let form = &self.problem.forms[form];
             let (tally, more) = (form.others.filter(|_| self.rng.bool()).unwrap_or(form.own), self.rng.bool());
             if let Some(role) = pick(&mut self.rng, &self.problem.tallies[tally].roles.0) {

@@ -10,6 +10,8 @@ pub enum Tactic {
     Cheapen,
     /// Moves all that one or two machines hold to a cheaper one.
     Downsize,
+    /// Changes to any cheaper fleet, however different.
+    Refleet,
     Thin,
     Cool(Option<ResourceId>),
     /// Changes the numbers of replicas that the goal counts.
@@ -18,11 +20,17 @@ pub enum Tactic {
     Rescale,
     AllHome,
     OneHome,
+    /// Repairs within a budget of fewer moves.
+    Ration,
+    /// Sends all home to start afresh, and goes on from there even if that is worse.
+    Restart,
     MendPreference,
     /// Changes what feeds the goal's expression.
     Nudge,
     Displace,
     Anneal,
+    /// Anneals through the sieve.
+    Sift,
 }
 
 #[derive(Clone, Default)]
@@ -44,12 +52,14 @@ impl Tactics {
         let mut shares = match (&goal.measure, goal.maximize) {
             (Measure::Replicas(_), _) => vec![(Tactic::Grow, 1.0)],
             (Measure::Cost, false) if problem.classes.len() > 1 => {
-                vec![(Tactic::Cheapen, 1.0), (Tactic::Downsize, 0.15)]
+                vec![(Tactic::Cheapen, 1.0), (Tactic::Downsize, 0.15), (Tactic::Refleet, 0.5)]
             }
             (Measure::Cost, false) => vec![(Tactic::Cheapen, 1.0)],
             (Measure::MachineCount, false) => vec![(Tactic::Thin, 1.0)],
             (&Measure::Peak(resource), false) => vec![(Tactic::Cool(resource), 1.0)],
-            (Measure::Moves, false) => vec![(Tactic::AllHome, 0.2), (Tactic::OneHome, 1.0)],
+            (Measure::Moves, false) => {
+                vec![(Tactic::AllHome, 0.2), (Tactic::OneHome, 1.0), (Tactic::Ration, 1.0)]
+            }
             (Measure::Penalty, false) => vec![(Tactic::MendPreference, 1.0), (Tactic::Anneal, 0.5)],
             _ => vec![(Tactic::Anneal, 1.0), (Tactic::Displace, 0.1)],
         };
@@ -63,11 +73,17 @@ impl Tactics {
                 BuiltIn::Moves => None,
             }));
         }
+
         if problem.kinds.iter().any(|kind| kind.optional) {
             shares.push((Tactic::Rescale, 0.2));
         }
-        let account = |(tactic, share)| Account { tactic, share, debt: 0.0, recent_gain: 0.0, recent_work: 1.0 };
-        Self(shares.into_iter().map(account).collect())
+        let mut tactics = Self::default();
+        shares.into_iter().for_each(|(tactic, share)| tactics.add(tactic, share));
+        tactics
+    }
+
+    pub fn add(&mut self, tactic: Tactic, share: f64) {
+        self.0.push(Account { tactic, share, debt: 0.0, recent_gain: 0.0, recent_work: 1.0 });
     }
 
     pub fn anneals(&self) -> bool {

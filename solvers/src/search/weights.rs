@@ -131,30 +131,45 @@ impl Weights {
         }
     }
 
-    pub fn raise_machine(&mut self, state: &mut State, machine: MachineId, factor: f32) {
+    /// How much more the weighted overflow of `machine` is with `sign` times these `needs`.
+    pub fn added_strain(&self, state: &State, machine: MachineId, needs: &[i64], sign: i64) -> f32 {
+        let each = self.of_machine(machine).iter().zip(state.excess(machine)).zip(needs);
+        each.map(|((weight, &excess), need)| weight * ((excess + sign * need).max(0) - excess.max(0)) as f32).sum()
+    }
+
+    pub fn raise_all(&mut self, state: &mut State, factor: f32) {
+        for at in 0..state.overloaded.len() {
+            self.raise_machine(state, state.overloaded[at], factor);
+        }
+        for at in 0..state.rules.broken.len() {
+            self.raise_form(state, state.rules.broken[at].0, factor);
+        }
+        for at in 0..state.evaluation.violated().len() {
+            self.raise_root(state, state.evaluation.violated()[at], factor);
+        }
+    }
+
+    pub fn raise_machine(&mut self, state: &State, machine: MachineId, factor: f32) {
         let weights = self.overflow[machine.index() * self.base.len()..].iter_mut();
         for (weight, _) in weights.zip(state.excess(machine)).filter(|&(_, &excess)| excess > 0) {
             *weight = (*weight * factor).min(HEAVIEST);
         }
         self.raised_machines.set(machine, true);
-        self.count_raise(state);
     }
 
     pub fn raise_form(&mut self, state: &mut State, form: FormId, factor: f32) {
         state.rules.weights[form] = (state.rules.weights[form] * factor).min(HEAVIEST);
         self.raised_forms.set(form, true);
-        self.count_raise(state);
     }
 
     pub fn raise_root(&mut self, state: &mut State, root: RootId, factor: f32) {
         let raised = (state.evaluation.weight(root) as f32 * factor).ceil() as i64;
         state.evaluation.set_weight(root, raised.min(HEAVIEST_ROOT));
         self.raised_roots.set(root, true);
-        self.count_raise(state);
     }
 
     /// Fades after as many raises as there are violations, so that a weight gains whatever the fleet's size.
-    fn count_raise(&mut self, state: &mut State) {
+    pub fn count_raise(&mut self, state: &mut State) {
         self.raises += 1;
         let period = state.violation_count().max(self.raised_machines.len() / 4) + 4;
         if self.raises >= period {

@@ -43,6 +43,36 @@ static EXPRESSION_CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
         .collect()
 });
 
+/// Goals of the shape that the search melts and a linear program bounds.
+fn ramp_case(seed: u64) -> Case {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut draw = |most: u32| rng.u32(1..=most);
+    let mut text = String::from("machines:\n");
+    for machine in ["a", "b", "c"] {
+        text += &format!("  {machine}: {{resources: {{cpu: {}, disk: {}}}}}\n", 6 + draw(9), 6 + draw(9));
+    }
+    text += "roles:\n";
+    for (role, rule) in
+        [("x", "replicas: 2, max_per: {machine: 1}"), ("y", "apart: {machine: z}"), ("z", "replicas: 2")]
+    {
+        text += &format!("  {role}: {{needs: {{cpu: {}, disk: {}}}, {rule}}}\n", draw(6), draw(6));
+    }
+    let ramps = [
+        format!("{} * sum(max(0, m.load.cpu - {}) for m in machines)", draw(9), draw(9)),
+        format!("sum(max(0, {} * m.load.disk - m.load.cpu - {}) for m in machines)", draw(3), draw(5)),
+        format!("sum(abs(m.load.disk - {}) for m in machines)", draw(9)),
+        "max(m.load.cpu for m in machines)".into(),
+    ];
+    let goal = format!("{} {} {}", ramps[0], ["+", "+", "-"][draw(3) as usize - 1], ramps[draw(3) as usize]);
+    text += &format!(
+        "constraints: {{power: 'all(2 * m.load.cpu + m.load.disk <= {} for m in machines)'}}\n",
+        18 + draw(20)
+    );
+    text += &format!("current: {{x: [a, b], z: [a, a]}}\nminimize: ['{goal}']");
+    let model = Model::from_yaml(&text).unwrap();
+    Case { scores: all_scores(&model), text, model }
+}
+
 fn signed(model: &Model, goal: usize, value: Number) -> Number {
     if model.goals[goal].maximize { -value } else { value }
 }
@@ -169,6 +199,16 @@ fn search_is_sound_and_nearly_always_optimal() {
         missed.len(),
         missed[..5].join("\n")
     );
+}
+
+#[test]
+fn goals_of_ramps_are_searched_and_bounded_soundly() {
+    let cases: Vec<_> = (0..case_count(40)).map(ramp_case).collect();
+    for case in &cases {
+        assert_eq!(judge(case, Engine::Auto), (true, true), "(optimal, proven) for\n{}", case.text);
+    }
+    let found = cases.iter().filter(|case| judge(case, Engine::Search).0).count();
+    assert!(found * 10 >= cases.len() * 9, "{found} are optimal");
 }
 
 #[test]

@@ -1,3 +1,4 @@
+mod bounds;
 mod brute_force;
 mod expressions;
 mod runs;

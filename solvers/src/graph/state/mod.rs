@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 pub use self::cause::Cause;
 pub use self::circuit::Circuit;
 use self::circuit::{ABSENT, Cell, Function};
-use super::{Graph, Picks, RootId, VariableId, quotient};
+use super::{Graph, Picks, RootId, Source, VariableId, quotient};
 
 /// The most that one root's excess counts as, so that weighted sums of them cannot overflow.
 const HIGHEST_GRADE: f64 = (1 << 26) as f64;
@@ -242,6 +242,20 @@ impl<'g> Evaluation<'g> {
     /// The value of one of the model's goals, if it is an expression or `changes`, in that goal's unit.
     pub fn goal(&self, goal: usize) -> Option<i64> {
         self.circuit.goals[goal].map(|cell| self.agenda.cells[cell as usize].value)
+    }
+
+    /// How far above its bend a ramp is, and what each further unit weighs if one of the goal weighs `price`.
+    pub fn ramp(&self, source: Source, price: f32) -> (f32, f32) {
+        let input = |cell: usize| self.agenda.cells[cell].input as f32;
+        match source {
+            Source::Goal(node, factor) => {
+                (self.circuit.cell_of[node].map_or(0.0, |cell| input(cell as usize)), factor as f32 * price)
+            }
+            Source::Slope(factor) => (f32::INFINITY, factor as f32 * price),
+            Source::Root(root) => {
+                (input(root.index()), self.weights[root] as f32 * self.circuit.grades[root] as f32 / Self::STEP as f32)
+            }
+        }
     }
 
     #[cfg(test)]
