@@ -1,8 +1,12 @@
 //! The most worth that one machine can hold.
 
+use std::ops::Range;
+
 use crate::problem::fitting;
 
 const BLENDING_ROUNDS: usize = 8;
+/// Per piece.
+const WORK_TO_RELAX: u64 = 50;
 
 pub struct Piece<'p> {
     pub needs: &'p [i64],
@@ -23,15 +27,13 @@ pub struct Filling {
     pub work: u64,
 }
 
-/// `blend` merges the resources into one, which gives the bounds. It is improved here, and is best kept for the next
-/// call. Only fillings worth more than `enough` are looked for, in up to `nodes` steps.
-pub fn fill(pieces: &[Piece], room: &[i64], blend: &mut [f64], enough: i64, nodes: u64) -> Filling {
-    let mut best = relax(pieces, room, blend);
-    let mut work = 0;
+/// Improves `blend`, which merges the resources into one and so gives the bounds. Returns the work.
+pub fn improve_blend(pieces: &[Piece], room: &[i64], blend: &mut [f64], enough: i64) -> u64 {
+    let (mut best, mut work) = (relax(pieces, room, blend), 0);
     for round in 0..BLENDING_ROUNDS {
-        work += 40 * pieces.len() as u64;
+        work += WORK_TO_RELAX * pieces.len() as u64;
         if best.bound <= enough {
-            return Filling { worth: enough, bound: best.bound, work, ..Filling::default() };
+            break;
         }
         let stride = 0.5_f64.powi(round as i32);
         let trial: Vec<_> = blend
@@ -47,16 +49,26 @@ pub fn fill(pieces: &[Piece], room: &[i64], blend: &mut [f64], enough: i64, node
             best = relaxed;
         }
     }
+    work
+}
+
+/// Only fillings worth more than `enough` are looked for, in up to `nodes` steps.
+pub fn fill(pieces: &[Piece], room: &[i64], blend: &[f64], enough: i64, nodes: u64) -> Filling {
+    let (relaxed, work) = (relax(pieces, room, blend), WORK_TO_RELAX * pieces.len() as u64);
+    if relaxed.bound <= enough {
+        return Filling { worth: enough, bound: relaxed.bound, work, ..Filling::default() };
+    }
+    let candidates =
+        relaxed.order.into_iter().map(|(piece, size)| Candidate { piece, size, density: piece.worth as f64 / size });
     let mut tree = Tree {
-        order: &best.order,
+        candidates: candidates.collect(),
         room: room.to_vec(),
         taken: Vec::new(),
-        found: Filling { worth: enough, ..Filling::default() },
+        found: Filling { worth: enough, work, ..Filling::default() },
         nodes_left: nodes,
     };
-    tree.descend(0, 0, best.capacity);
-    let bound = if tree.nodes_left > 0 { tree.found.worth } else { best.bound };
-    Filling { bound, work: work + 60 * (nodes - tree.nodes_left), ..tree.found }
+    tree.descend(0..pieces.len(), 0, relaxed.capacity);
+    Filling { bound: if tree.nodes_left > 0 { tree.found.worth } else { relaxed.bound }, ..tree.found }
 }
 
 struct Relaxed<'r> {
@@ -84,8 +96,17 @@ fn relax<'r>(pieces: &'r [Piece], room: &[i64], blend: &[f64]) -> Relaxed<'r> {
     Relaxed { order, capacity, bound: worth.ceil() as i64, shares }
 }
 
+#[derive(Clone, Copy)]
+struct Candidate<'t> {
+    piece: &'t Piece<'t>,
+    size: f64,
+    /// Worth per size.
+    density: f64,
+}
+
 struct Tree<'t> {
-    order: &'t [(&'t Piece<'t>, f64)],
+    /// For each level in turn, the pieces that still fit, the densest first.
+    candidates: Vec<Candidate<'t>>,
     room: Vec<i64>,
     taken: Vec<(usize, i64)>,
     found: Filling,
@@ -93,31 +114,42 @@ struct Tree<'t> {
 }
 
 impl Tree<'_> {
-    fn descend(&mut self, first: usize, worth: i64, left: f64) {
+    fn descend(&mut self, offered: Range<usize>, worth: i64, left: f64) {
         if worth > self.found.worth {
             self.found.worth = worth;
             self.found.pattern.clone_from(&self.taken);
         }
-        for (position, &(piece, size)) in self.order.iter().enumerate().skip(first) {
-            // Worths are whole, so a better filling is better by 1.
-            if worth as f64 + left * (piece.worth as f64 / size) < self.found.worth as f64 + 0.5 {
-                return;
+        // Worths are whole, so a better filling is better by 1.
+        let may_beat = |it: &Candidate, found: &Filling| worth as f64 + left * it.density >= found.worth as f64 + 0.5;
+        let first = self.candidates.len();
+        for position in offered {
+            let candidate = self.candidates[position];
+            if !may_beat(&candidate, &self.found) {
+                break;
             }
-            if piece.needs.iter().zip(&self.room).any(|(need, room)| need > room) {
-                continue;
+            self.found.work += 3;
+            if candidate.size <= left && candidate.piece.needs.iter().zip(&self.room).all(|(need, room)| need <= room) {
+                self.candidates.push(candidate);
             }
-            for count in (1..=fitting(piece.needs, &self.room).min(piece.most)).rev() {
-                if self.nodes_left == 0 {
-                    return;
-                }
-                self.nodes_left -= 1;
+        }
+        let end = self.candidates.len();
+        for position in first..end {
+            let candidate @ Candidate { piece, size, .. } = self.candidates[position];
+            if self.nodes_left == 0 || !may_beat(&candidate, &self.found) {
+                break;
+            }
+            let most = if piece.most == 1 { 1 } else { fitting(piece.needs, &self.room).min(piece.most) };
+            for count in (1..=most).rev() {
+                let Some(nodes_left) = self.nodes_left.checked_sub(1) else { break };
+                (self.nodes_left, self.found.work) = (nodes_left, self.found.work + 40);
                 self.take(piece, count);
                 self.taken.push((piece.id, count));
-                self.descend(position + 1, worth + count * piece.worth, left - count as f64 * size);
+                self.descend(position + 1..end, worth + count * piece.worth, left - count as f64 * size);
                 self.taken.pop();
                 self.take(piece, -count);
             }
         }
+        self.candidates.truncate(first);
     }
 
     fn take(&mut self, piece: &Piece, count: i64) {
@@ -144,7 +176,7 @@ mod tests {
             let fits =
                 |&code: &i64| total(code, &|piece| piece.needs[0]) <= 15 && total(code, &|piece| piece.needs[1]) <= 11;
             let best = (0..243).filter(fits).map(|code| total(code, &|piece| piece.worth)).max();
-            let filling = fill(&pieces, &[15, 11], &mut [0.5, 0.5], 0, 1000);
+            let filling = fill(&pieces, &[15, 11], &[0.5, 0.5], 0, 1000);
             assert_eq!((Some(filling.worth), Some(filling.bound)), (best, best));
         }
     }

@@ -4,7 +4,7 @@ use plan_models::{MachineId, Table};
 use rustc_hash::FxHashMap;
 
 use super::Cover;
-use super::knapsack::{Piece, fill};
+use super::knapsack::{Piece, fill, improve_blend};
 use crate::exact::Budget;
 use crate::exact::milp::{self, Relaxation};
 use crate::problem::{Frame, Kind, Problem};
@@ -66,8 +66,12 @@ fn to_fit_whole(problem: &Problem, frame: &Frame, machine: MachineId) -> i64 {
     let piece = |kind: &Kind| Piece { needs: problem.needs(kind), worth: kind.move_cost, most: 1, id: 0 };
     let pieces: Vec<_> = stayers(problem, machine).map(piece).filter(|piece| piece.worth > 0).collect();
     let mut blend = vec![1.0 / room.len() as f64; room.len()];
-    let kept = if room.iter().any(|&room| room < 0) { 0 } else { fill(&pieces, room, &mut blend, 0, NODES).bound };
-    pieces.iter().map(|piece| piece.worth).sum::<i64>() - kept
+    let all: i64 = pieces.iter().map(|piece| piece.worth).sum();
+    if room.iter().any(|&room| room < 0) {
+        return all;
+    }
+    improve_blend(&pieces, room, &mut blend, 0);
+    all - fill(&pieces, room, &blend, 0, NODES).bound
 }
 
 /// Each role's worst limit of its own; different roles need different moves.
