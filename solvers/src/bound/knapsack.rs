@@ -120,22 +120,24 @@ impl Tree<'_> {
             self.found.pattern.clone_from(&self.taken);
         }
         // Worths are whole, so a better filling is better by 1.
-        let may_beat = |it: &Candidate, found: &Filling| worth as f64 + left * it.density >= found.worth as f64 + 0.5;
+        let may_beat = |more: f64, found: &Filling| worth as f64 + more >= found.worth as f64 + 0.5;
+        let densest = self.candidates[offered.clone()].first().map_or(0.0, |first| first.density);
+        if !may_beat(left * densest, &self.found) {
+            return;
+        }
         let first = self.candidates.len();
+        self.found.work += 3 * offered.len() as u64;
         for position in offered {
-            let candidate = self.candidates[position];
-            if !may_beat(&candidate, &self.found) {
-                break;
-            }
-            self.found.work += 3;
-            if candidate.size <= left && candidate.piece.needs.iter().zip(&self.room).all(|(need, room)| need <= room) {
+            let candidate @ Candidate { piece, size, .. } = self.candidates[position];
+            let fits = || piece.needs.iter().zip(&self.room).all(|(need, room)| need <= room);
+            if size < left && may_beat(piece.worth as f64 + (left - size) * densest, &self.found) && fits() {
                 self.candidates.push(candidate);
             }
         }
         let end = self.candidates.len();
         for position in first..end {
-            let candidate @ Candidate { piece, size, .. } = self.candidates[position];
-            if self.nodes_left == 0 || !may_beat(&candidate, &self.found) {
+            let Candidate { piece, size, density } = self.candidates[position];
+            if self.nodes_left == 0 || !may_beat(left * density, &self.found) {
                 break;
             }
             let most = if piece.most == 1 { 1 } else { fitting(piece.needs, &self.room).min(piece.most) };
