@@ -25,7 +25,7 @@ impl<'p> Team<'p> {
     /// Places what `start` leaves out, once for all `size` searches.
     pub fn begin(&mut self, mut first: Search<'p>, size: usize, clock: &Clock) {
         first.complete(clock);
-        self.searches = (1..size).map(|_| first.fork()).collect();
+        self.searches = (1..size).map(|lane| first.fork(lane)).collect();
         self.searches.insert(0, first);
     }
 

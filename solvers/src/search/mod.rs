@@ -82,6 +82,8 @@ pub struct Search<'p> {
     state: State<'p>,
     weights: Weights,
     rng: Rng,
+    /// Its place among the searches that run side by side.
+    lane: usize,
     pub work: u64,
     /// The work that pricing a move of each role takes.
     rule_work: Table<RoleId, u64>,
@@ -152,6 +154,7 @@ impl<'p> Search<'p> {
             state: State::new(problem, aim.frame.clone()),
             weights: Weights::new(problem),
             rng: Rng::with_seed(seed),
+            lane: 0,
             work: 0,
             rule_work: problem.model.roles.ids().map(|role| 10 + 6 * readers(role)).collect(),
             elastic: elastic.map(|(id, _)| id).collect(),
@@ -214,8 +217,8 @@ impl<'p> Search<'p> {
     }
 
     /// A copy that makes other choices.
-    pub fn fork(&mut self) -> Self {
-        Self { rng: self.rng.fork(), ..self.clone() }
+    pub fn fork(&mut self, lane: usize) -> Self {
+        Self { rng: self.rng.fork(), lane, ..self.clone() }
     }
 
     /// Goes on from `found`.

@@ -50,7 +50,7 @@ impl Search<'_> {
         const COLD: f32 = 1e-4;
         let Some(mut sieve) = self.sieve.take() else { return };
         self.read_all(&mut sieve, SOLID);
-        (0..self.problem.class_of.len().div_ceil(16)).for_each(|_| self.sift_batch(aim, &mut sieve, COLD));
+        (0..self.problem.class_of.len().div_ceil(16)).for_each(|_| self.sift_batch(aim, &mut sieve, COLD, COLD));
         self.sieve = Some(sieve);
     }
 
@@ -60,10 +60,9 @@ impl Search<'_> {
         self.work += 10 * sieve.work() * self.problem.class_of.len() as u64;
     }
 
-    /// Only in a melt may it leave the state invalid.
-    pub(super) fn sift_batch(&mut self, aim: &Aim, sieve: &mut Sieve, temperature: f32) {
-        // Leaving home costs one temperature, for the reason that `departures` gives.
-        let (toll, mut score) = (temperature, self.state.score());
+    /// Each replica that leaves home pays `toll`. Only in a melt may it leave the state invalid.
+    pub(super) fn sift_batch(&mut self, aim: &Aim, sieve: &mut Sieve, temperature: f32, toll: f32) {
+        let mut score = self.state.score();
         for step in 0..STEPS_PER_BATCH {
             let tolerated = -(1.0 - self.rng.f32()).ln() * temperature;
             let Some((replica, to, hope)) = self.opening(step, sieve) else { continue };
