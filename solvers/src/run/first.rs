@@ -10,7 +10,7 @@ use crate::problem::{Frame, Problem};
 use crate::search::{Aim, Search};
 use crate::{Engine, Unobserved};
 
-/// The first turn ends early where this few violations have stayed for this many rounds.
+/// A proof is tried before its turn where this few violations have stayed for this many rounds.
 const FEW_VIOLATIONS: usize = 16;
 const STUCK_ROUNDS: u32 = 4;
 
@@ -19,10 +19,10 @@ impl Run<'_> {
     pub(super) fn find_first(&mut self, aim: &Aim) {
         let mut stuck = Vec::new();
         self.begin(aim, &stuck);
-        let mut work = self.patience / 32;
+        let (mut work, mut may_hasten) = (self.patience / 32, self.options.engine == Engine::Auto);
         for turn in 0.. {
             let (mut done, mut fewest, mut stuck_rounds) = (0, usize::MAX, 0);
-            while done < work && stuck_rounds < STUCK_ROUNDS && self.record.rejections < MOST_REJECTIONS {
+            while done < work && self.record.rejections < MOST_REJECTIONS {
                 done += self.team.round(aim, &mut self.record, &self.clock, 0);
                 self.record.report();
                 if self.problem.has_running_replicas()
@@ -36,14 +36,20 @@ impl Run<'_> {
                     return;
                 }
                 let violations = self.team.fewest_violations();
-                stuck_rounds =
-                    if turn == 0 && (fewest..=FEW_VIOLATIONS).contains(&violations) { stuck_rounds + 1 } else { 0 };
+                stuck_rounds = if may_hasten && turn == 0 && (fewest..=FEW_VIOLATIONS).contains(&violations) {
+                    stuck_rounds + 1
+                } else {
+                    0
+                };
                 fewest = fewest.min(violations);
                 // A violation that cannot be mended wanders, and the early ones are mostly innocent.
                 if done <= work / 2 && stuck_rounds <= 1 {
                     self.record.suspects.clear();
                 }
                 self.record.suspects.extend(self.team.suspects());
+                if stuck_rounds == STUCK_ROUNDS && std::mem::take(&mut may_hasten) && self.refute_suspects(work) {
+                    return;
+                }
             }
             if self.options.engine == Engine::Auto
                 && self.record.rejections < MOST_REJECTIONS
