@@ -41,13 +41,18 @@ def wordpress(bench: Bench) -> list[str]:
 
 def vectorpack(bench: Bench) -> list[str]:
     folder, ours, best = bench.data / "vectorpack", [], []
-    for case in best_known(bench, folder):
+    cases = best_known(bench, folder)
+    for case in cases:
         spec = public.vectorpack((folder / f"{case['instance']}.vbp").read_text())
+        if any(need < 0 for role in spec["roles"].values() for need in role["needs"].values()):
+            continue
+
         ours.append(bench.within(1, bench.written(spec)).first_goal()[1])
         best.append(int(case["best_known"]))
     lead = [known - bins for bins, known in zip(ours, best, strict=True)]
     counts = f"the best known packing beaten on {sum(it > 0 for it in lead)} and met on {lead.count(0)}"
-    return [f"Vector packing: {len(best)} instances", "1 s", f"{counts}; {sum(ours) / sum(best) - 1:+.2%} bins in all"]
+    problem = f"Vector packing: {len(best)} instances, without {len(cases) - len(best)} that have negative sizes"
+    return [problem, "1 s", f"{counts}; {sum(ours) / sum(best) - 1:+.2%} bins in all"]
 
 
 def roadef(bench: Bench) -> str:
