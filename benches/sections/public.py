@@ -46,7 +46,6 @@ def vectorpack(bench: Bench) -> list[str]:
         spec = public.vectorpack((folder / f"{case['instance']}.vbp").read_text())
         if any(need < 0 for role in spec["roles"].values() for need in role["needs"].values()):
             continue
-
         ours.append(bench.within(1, bench.written(spec)).first_goal()[1])
         best.append(int(case["best_known"]))
     lead = [known - bins for bins, known in zip(ours, best, strict=True)]

@@ -55,6 +55,8 @@ pub fn generate(
     model.set_option("presolve", "off");
     // New columns leave the basis feasible, which suits the primal method.
     model.set_option("simplex_strategy", 4);
+    // HiGHS counts this over all solves of one model.
+    budget.clock.left().into_iter().for_each(|left| model.set_option("time_limit", left.as_secs_f64()));
 
     let add = |model: &mut highs::Model, (offer, pattern): &Column, price: f64| {
         let rows = pattern.iter().map(|&(size, count)| (demands[size], count as f64));
@@ -66,9 +68,10 @@ pub fn generate(
     let (mut best, mut work) = (None::<(i64, Demand)>, 0);
     let mut smoothed = vec![0.0; sizes.len()];
     let (mut inertia, mut nodes) = (0.0, FEWEST_NODES);
-    let usage = loop {
-        let solved = model.try_solve().ok().filter(|solved| solved.status() == HighsModelStatus::Optimal)?;
+    let mut usage = Vec::new();
+    while let Some(solved) = model.try_solve().ok().filter(|solved| solved.status() == HighsModelStatus::Optimal) {
         let solution = solved.get_solution();
+        usage = solution.columns()[sizes.len()..].to_vec();
         work += 200_000 + solved.simplex_iteration_count() as u64 * (3_000 + 60 * sizes.len() as u64);
         let (duals, rents) = solution.dual_rows().split_at(sizes.len());
         // Smoothing the duals saves most of the rounds that their swings would take.
@@ -111,12 +114,13 @@ pub fn generate(
         let is_stuck = columns.len() == known && inertia == 0.0;
         let is_exhausted = is_stuck && (is_exact || nodes >= MOST_NODES);
         if is_exhausted || work > budget.work || budget.clock.has_ended() {
-            break solution.columns()[sizes.len()..].to_vec();
+            break;
         }
         inertia = if columns.len() == known { 0.0 } else { 0.5 };
         nodes *= if is_stuck { 6 } else { 1 };
-    };
+    }
+    let (_, row) = best?;
     let stocks: Vec<_> = offers.iter().map(|offer| stock(offer) as i64).collect();
     let usage = in_whole_machines(&columns, &counts, &offers, &stocks, budget).unwrap_or(usage);
-    Some(Patterns { row: best?.1, sketch: sketch(problem, &sizes, &offers, columns.into_iter().zip(usage).collect()) })
+    Some(Patterns { row, sketch: sketch(problem, &sizes, &offers, columns.into_iter().zip(usage).collect()) })
 }
