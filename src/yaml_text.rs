@@ -52,7 +52,7 @@ impl Yaml {
 
     fn write_line(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Text(text) => write_text(text, out),
+            Self::Text(text) => out.write_str(&scalar(text)),
             Self::Raw(raw) => out.write_str(raw),
             Self::List(items) => {
                 out.write_char('[')?;
@@ -66,7 +66,7 @@ impl Yaml {
                 out.write_char('{')?;
                 for (index, (key, value)) in entries.iter().enumerate() {
                     out.write_str(if index == 0 { "" } else { ", " })?;
-                    write_text(key, out)?;
+                    write_key(key, format_args!(" "), out)?;
                     out.write_str(": ")?;
                     value.write_line(out)?;
                 }
@@ -82,7 +82,7 @@ impl Yaml {
         };
         for (index, (key, value)) in entries.iter().enumerate() {
             write!(out, "{}{:indent$}", if indent == 0 && index > 0 { "\n" } else { "" }, "")?;
-            write_text(key, out)?;
+            write_key(key, format_args!("\n{:indent$}", ""), out)?;
             out.write_str(if matches!(value, Self::Block(inner) if !inner.is_empty()) { ":\n" } else { ": " })?;
             value.write_block(indent + 2, out)?;
         }
@@ -96,12 +96,18 @@ impl Display for Yaml {
     }
 }
 
-fn write_text(text: &str, out: &mut fmt::Formatter) -> fmt::Result {
+/// YAML looks only 1,024 characters ahead for a key's colon. A longer key needs a `?` before it, and `gap` after it.
+fn write_key(key: &str, gap: fmt::Arguments, out: &mut fmt::Formatter) -> fmt::Result {
+    let key = scalar(key);
+    if key.len() < 1024 { out.write_str(&key) } else { write!(out, "? {key}{gap}") }
+}
+
+fn scalar(text: &str) -> String {
     const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_./@+=".contains(&c))
         && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text));
-    out.write_str(&if is_plain { text.into() } else { quoted(text) })
+    if is_plain { text.into() } else { quoted(text) }
 }
 
 /// `text` in double quotes.
@@ -125,4 +131,24 @@ pub fn comment(text: &str) -> String {
 
 fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use plan_models::Model;
+
+    use super::*;
+
+    #[test]
+    fn keys_of_any_length_are_read_back() {
+        for length in [1023, 1024, 1025, 5000] {
+            let name = "r".repeat(length);
+            let machine = Yaml::block([("resources", Yaml::line([(&name, Yaml::raw(2))]))]);
+            let role = Yaml::block([("needs", Yaml::block([(&name, Yaml::raw(1))]))]);
+            let spec =
+                Yaml::block([("machines", Yaml::block([("m", machine)])), ("roles", Yaml::block([(&name, role)]))]);
+            let model = Model::from_yaml(&spec.to_string()).unwrap();
+            assert_eq!((model.resources.len(), model.roles.iter().next().unwrap().name.len()), (1, length));
+        }
+    }
 }
